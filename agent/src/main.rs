@@ -1,0 +1,3 @@
+//! Measures and classifies the jobs on a compute node.
+
+fn main() {}

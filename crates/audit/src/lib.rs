@@ -1,0 +1,1 @@
+//! What a site's jobs asked for and did, summed up.

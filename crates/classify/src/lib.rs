@@ -1,0 +1,1 @@
+//! Phases and classes of jobs, by ART-2A.

@@ -1,0 +1,1 @@
+//! HTTP to the server, authenticated by munge.

@@ -1,0 +1,1 @@
+//! Run-time prediction by instance-based learning.

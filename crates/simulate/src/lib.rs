@@ -1,0 +1,1 @@
+//! Scheduler simulation, and advice from it.

@@ -1,0 +1,1 @@
+//! Designed experiments and models of their response.

@@ -1,0 +1,1 @@
+//! The job_submit plugin for slurmctld.

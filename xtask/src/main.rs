@@ -1,0 +1,3 @@
+//! Set-up, tests, the demo, benchmarks and packages.
+
+fn main() {}
