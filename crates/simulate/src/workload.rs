@@ -1,0 +1,71 @@
+//! What a scheduler is given: rigid jobs, and one pool of like processors to run them on.
+
+use foretime_job::{Cpus, Seconds, UnixTime};
+
+/// A job, with no more than a scheduler needs of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Task {
+    pub submit: UnixTime,
+    pub cpus: Cpus,
+    /// What it will take, which no scheduler sees.
+    pub run: Seconds,
+    pub limit: Seconds,
+}
+
+/// Tasks in order of submission, each of which can run. Everything else in this crate names a
+/// task by its index here.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    cpus: Cpus,
+    tasks: Vec<Task>,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WorkloadError {
+    #[error("no job has both a run time and processors, so there is nothing to simulate")]
+    Empty,
+    #[error("a job needs {job} processors, and the machine has only {machine}")]
+    TooWide { job: Cpus, machine: Cpus },
+    #[error("a job has no run time, no processors or no time limit")]
+    Weightless,
+}
+
+impl Workload {
+    /// Tasks submitted in the same second keep their order. A run is cut at its limit, as a
+    /// scheduler would cut it.
+    pub fn new(cpus: Cpus, mut tasks: Vec<Task>) -> Result<Self, WorkloadError> {
+        for task in &mut tasks {
+            task.run = task.run.min(task.limit);
+            if task.run.0 == 0 || task.cpus.0 == 0 {
+                return Err(WorkloadError::Weightless);
+            }
+        }
+        match tasks.iter().map(|task| task.cpus).max() {
+            None => Err(WorkloadError::Empty),
+            Some(job) if job > cpus => Err(WorkloadError::TooWide { job, machine: cpus }),
+            Some(_) => {
+                tasks.sort_by_key(|task| task.submit);
+                Ok(Self { cpus, tasks })
+            }
+        }
+    }
+
+    pub fn cpus(&self) -> Cpus {
+        self.cpus
+    }
+
+    /// Never empty.
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    /// The first submission.
+    pub fn begin(&self) -> UnixTime {
+        self.tasks[0].submit
+    }
+
+    /// A job is wide if it takes a quarter of the machine or more.
+    pub fn wide_from(&self) -> Cpus {
+        Cpus(self.cpus.0.div_ceil(4))
+    }
+}
