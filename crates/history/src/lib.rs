@@ -1,1 +1,66 @@
-//! Readers of job histories.
+//! Reads a scheduler's history of jobs as a stream, whatever form it is in. The form is told from
+//! the content, never from a file's name.
+
+mod error;
+mod format;
+mod options;
+pub mod pbs;
+mod sink;
+mod summary;
+mod swf;
+mod text;
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use foretime_job::Job;
+
+pub use error::{Error, Problem};
+pub use format::Format;
+pub use options::{DateOrder, Options};
+pub use summary::{Example, Facts, Reason, Skipped, Summary};
+
+use sink::{Halt, Sink};
+use text::Text;
+
+/// Hands each job of a history, gzipped or not, to `each`, in the history's own order, until that
+/// breaks off. `origin` names the source in messages.
+pub fn read(
+    source: impl Read,
+    origin: &str,
+    options: &Options,
+    mut each: impl FnMut(Job) -> ControlFlow<()>,
+) -> Result<Summary, Error> {
+    let mut sink = Sink::new(origin, &mut each);
+    match read_into(Box::new(source), options, &mut sink) {
+        Ok(()) | Err(Halt::Stopped) => Ok(sink.summary),
+        Err(Halt::Failed(problem)) => Err(Error::new(origin, problem)),
+    }
+}
+
+/// All the jobs of one file, in the file's order.
+pub fn read_file(path: impl AsRef<Path>, options: &Options) -> Result<(Vec<Job>, Summary), Error> {
+    let origin = path.as_ref().display().to_string();
+    let file = File::open(path).map_err(|cause| Error::new(&origin, cause.into()))?;
+    let mut jobs = Vec::new();
+    let summary = read(file, &origin, options, |job| {
+        jobs.push(job);
+        ControlFlow::Continue(())
+    })?;
+    Ok((jobs, summary))
+}
+
+fn read_into(source: Box<dyn Read + '_>, _options: &Options, sink: &mut Sink) -> Result<(), Halt> {
+    let text = Text::open(source)?;
+    if text.head().trim().is_empty() {
+        return Ok(());
+    }
+    let format = Format::detect(text.head()).ok_or(Problem::UnknownFormat)?;
+    sink.summary.formats.push(format);
+    match format {
+        Format::Swf => swf::read(text.lines(), sink),
+        Format::Pbs => pbs::read(text.lines(), sink),
+    }
+}

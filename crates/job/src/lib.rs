@@ -5,6 +5,7 @@ mod class;
 mod fingerprint;
 mod printable;
 mod record;
+pub mod script;
 mod submission;
 mod time;
 mod units;

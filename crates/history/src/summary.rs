@@ -1,0 +1,166 @@
+//! The account of a reading: every row is a job, part of a job, or skipped for a stated reason.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use foretime_job::{Cpus, Printable, UnixTime};
+use serde::Serialize;
+
+use crate::Format;
+
+/// How many rows are quoted for each reason.
+const EXAMPLES: usize = 3;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Summary {
+    pub formats: Vec<Format>,
+    pub jobs: u64,
+    /// Slurm's steps, whose usage went into their jobs.
+    pub steps: u64,
+    pub skipped: BTreeMap<Reason, Skipped>,
+    #[serde(skip)]
+    pub facts: Facts,
+}
+
+/// What a history says about its machine. Only SWF's header has such facts.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Facts {
+    pub max_procs: Option<Cpus>,
+    pub max_nodes: Option<u32>,
+    /// SWF's `UnixStartTime`. It is already added to the jobs' times.
+    pub start: Option<UnixTime>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// The row does not have the shape of the others.
+    Malformed,
+    /// A field that the job cannot do without is missing or unreadable.
+    BadValue,
+    /// The same run was read before.
+    Repeated,
+    StepWithoutJob,
+    /// SWF's line for one slice of a job that was swapped out; another line sums them up.
+    PartialRun,
+    /// PBS's record of an array as a whole; each task has its own.
+    ArrayParent,
+    /// A PBS record of something other than a job's end.
+    NotAnEnd,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Skipped {
+    pub rows: u64,
+    pub first: Vec<Example>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Example {
+    pub origin: String,
+    /// Counted from 1. JSON has no lines to speak of.
+    pub line: Option<u64>,
+    pub detail: String,
+}
+
+impl Reason {
+    /// Whether a job may have been lost, as against a row that a sound history has too.
+    pub fn is_fault(self) -> bool {
+        matches!(
+            self,
+            Self::Malformed | Self::BadValue | Self::StepWithoutJob
+        )
+    }
+}
+
+impl Summary {
+    /// Counts a skipped row. `example` is called only for the first few.
+    pub fn skip(&mut self, reason: Reason, example: impl FnOnce() -> Example) {
+        let skipped = self.skipped.entry(reason).or_default();
+        skipped.rows += 1;
+        if skipped.first.len() < EXAMPLES {
+            skipped.first.push(example());
+        }
+    }
+
+    pub fn skipped_for(&self, reason: Reason) -> u64 {
+        self.skipped.get(&reason).map_or(0, |skipped| skipped.rows)
+    }
+
+    /// Adds the reading of a further file. The first file to state a fact keeps it.
+    pub fn add(&mut self, other: Self) {
+        for format in other.formats {
+            if !self.formats.contains(&format) {
+                self.formats.push(format);
+            }
+        }
+        self.jobs += other.jobs;
+        self.steps += other.steps;
+        for (reason, more) in other.skipped {
+            let skipped = self.skipped.entry(reason).or_default();
+            skipped.rows += more.rows;
+            skipped.first.extend(more.first);
+            skipped.first.truncate(EXAMPLES);
+        }
+        self.facts = Facts {
+            max_procs: self.facts.max_procs.or(other.facts.max_procs),
+            max_nodes: self.facts.max_nodes.or(other.facts.max_nodes),
+            start: self.facts.start.or(other.facts.start),
+        };
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Malformed => "not shaped like a record",
+            Self::BadValue => "a value is missing or unreadable",
+            Self::Repeated => "the same run was read before",
+            Self::StepWithoutJob => "a step whose job is not there",
+            Self::PartialRun => "a slice of a job that another line sums up",
+            Self::ArrayParent => "an array as a whole, whose tasks have their own records",
+            Self::NotAnEnd => "an event other than a job's end",
+        })
+    }
+}
+
+impl fmt::Display for Example {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", Printable(&self.origin))?;
+        if let Some(line) = self.line {
+            write!(f, ":{line}")?;
+        }
+        write!(f, ": {}", Printable(&self.detail))
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Read {}", Count(self.jobs, "job"))?;
+        if self.steps > 0 {
+            write!(f, " with {}", Count(self.steps, "step"))?;
+        }
+        if !self.formats.is_empty() {
+            let formats: Vec<_> = self.formats.iter().map(Format::to_string).collect();
+            write!(f, " ({})", formats.join(", "))?;
+        }
+        f.write_str(".")?;
+        for (reason, skipped) in &self.skipped {
+            write!(f, "\nSkipped {}: {reason}", Count(skipped.rows, "row"))?;
+            let shown = if reason.is_fault() { EXAMPLES } else { 1 };
+            for example in skipped.first.iter().take(shown) {
+                write!(f, "\n  {example}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Count(u64, &'static str);
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = if self.0 == 1 { "" } else { "s" };
+        write!(f, "{} {}{plural}", self.0, self.1)
+    }
+}

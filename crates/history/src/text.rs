@@ -1,0 +1,90 @@
+//! Turns a source's bytes into numbered lines, with a look at the first of them beforehand.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use crate::Problem;
+
+/// In bytes. A PBS record of a job on 10,000 nodes takes under 1 MiB.
+pub(crate) const LONGEST_RECORD: usize = 16 << 20;
+/// How many bytes the form of a history is told from.
+const HEAD: u64 = 256 << 10;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+type Source<'a> = Box<dyn Read + 'a>;
+
+pub(crate) struct Text<'a> {
+    head: String,
+    whole: BufReader<Source<'a>>,
+}
+
+impl<'a> Text<'a> {
+    pub fn open(source: Source<'a>) -> io::Result<Self> {
+        let (magic, mut source) = peek(source, GZIP_MAGIC.len() as u64)?;
+        if magic == GZIP_MAGIC {
+            source = Box::new(MultiGzDecoder::new(source));
+        }
+        let decoded = DecodeReaderBytesBuilder::new()
+            .strip_bom(true)
+            .build(source);
+        let (head, whole) = peek(Box::new(decoded), HEAD)?;
+        Ok(Self {
+            head: String::from_utf8_lossy(&head).into_owned(),
+            whole: BufReader::with_capacity(1 << 16, whole),
+        })
+    }
+
+    pub fn head(&self) -> &str {
+        &self.head
+    }
+
+    pub fn lines(self) -> Lines<'a> {
+        // Spreadsheets on a Mac can still end their lines with a carriage return alone.
+        let by_return = !self.head.contains('\n') && self.head.contains('\r');
+        Lines {
+            source: self.whole,
+            terminator: if by_return { b'\r' } else { b'\n' },
+            line: String::new(),
+            number: 0,
+        }
+    }
+}
+
+/// The first bytes of a source, and the source with those bytes still to come.
+fn peek(mut source: Source<'_>, length: u64) -> io::Result<(Vec<u8>, Source<'_>)> {
+    let mut first = Vec::new();
+    source.by_ref().take(length).read_to_end(&mut first)?;
+    Ok((first.clone(), Box::new(Cursor::new(first).chain(source))))
+}
+
+pub(crate) struct Lines<'a> {
+    source: BufReader<Source<'a>>,
+    terminator: u8,
+    line: String,
+    number: u64,
+}
+
+impl Lines<'_> {
+    /// The next line's number, from 1, and its text without the line ending.
+    pub fn next(&mut self) -> Result<Option<(u64, &str)>, Problem> {
+        let mut bytes = std::mem::take(&mut self.line).into_bytes();
+        bytes.clear();
+        let mut bounded = self.source.by_ref().take(LONGEST_RECORD as u64 + 1);
+        if bounded.read_until(self.terminator, &mut bytes)? == 0 {
+            return Ok(None);
+        }
+        self.number += 1;
+        if bytes.len() > LONGEST_RECORD {
+            return Err(Problem::TooLong { line: self.number });
+        }
+        // A job's name can be any bytes.
+        self.line = String::from_utf8(bytes)
+            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());
+        Ok(Some((
+            self.number,
+            self.line.trim_end_matches(['\n', '\r']),
+        )))
+    }
+}
