@@ -13,9 +13,9 @@ use crate::{Policy, Rule, Schedule, Task, Workload};
 /// Gives a scheduler its estimates, and hears what happens in the order that it happens. A task
 /// with no estimate is planned at its limit.
 pub trait Estimator {
-    fn submitted(&mut self, task: usize) -> Option<Seconds>;
+    fn submitted(&mut self, task: usize, now: UnixTime) -> Option<Seconds>;
 
-    fn started(&mut self, _task: usize) {}
+    fn started(&mut self, _task: usize, _now: UnixTime) {}
 
     fn ended(&mut self, _task: usize, _now: UnixTime) {}
 
@@ -27,7 +27,7 @@ pub trait Estimator {
 
 /// Estimates that are known beforehand.
 impl<F: FnMut(usize) -> Option<Seconds>> Estimator for F {
-    fn submitted(&mut self, task: usize) -> Option<Seconds> {
+    fn submitted(&mut self, task: usize, _now: UnixTime) -> Option<Seconds> {
         self(task)
     }
 }
@@ -112,7 +112,7 @@ impl Engine<'_> {
         while let Some(task) = self.tasks.get(self.arrived)
             && task.submit <= self.now
         {
-            let estimate = self.estimator.submitted(self.arrived);
+            let estimate = self.estimator.submitted(self.arrived, self.now);
             self.enqueue(self.arrived, estimate);
             self.arrived += 1;
         }
@@ -176,7 +176,7 @@ impl Engine<'_> {
         self.starts[index] = self.now;
         self.plan.start(index, task, planned, self.now);
         self.ends.push(Reverse((self.now + task.run, index)));
-        self.estimator.started(index);
+        self.estimator.started(index, self.now);
         planned
     }
 }

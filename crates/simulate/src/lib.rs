@@ -2,17 +2,23 @@
 //!
 //! A [`Workload`] is scheduled under a [`Policy`] into a [`Schedule`].
 
+mod closed_loop;
 mod engine;
 mod plan;
 mod policy;
 mod queue;
+mod replay;
 mod schedule;
+mod setting;
 mod square;
 mod workload;
 
+pub use closed_loop::ClosedLoop;
 pub use engine::Estimator;
 pub use plan::Rule;
 pub use policy::Policy;
+pub use replay::{Gaps, Replay};
 pub use schedule::{Schedule, Slot, Waits};
+pub use setting::Setting;
 pub use square::square;
 pub use workload::{Task, Workload, WorkloadError};

@@ -1,0 +1,109 @@
+//! Turns a history into a workload, and counts what had to be left out or assumed.
+
+use foretime_job::{Cpus, Job, Seconds, UnixTime};
+use serde::Serialize;
+
+use crate::{Task, Workload, WorkloadError};
+
+/// The jobs of a history that can be replayed, in step with the tasks of their workload.
+pub struct Replay<'a> {
+    jobs: Vec<&'a Job>,
+    workload: Workload,
+    gaps: Gaps,
+}
+
+/// The jobs that could not be replayed as they were recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Gaps {
+    /// Left out: not over, or with no run time or no processors.
+    pub not_run: usize,
+    /// Left out: wider than the machine.
+    pub too_wide: usize,
+    /// Given the history's longest limit or run, in place of the partition's limit.
+    pub no_limit: usize,
+}
+
+impl<'a> Replay<'a> {
+    /// With no `cpus`, the machine is as large as the most that the jobs ever held together.
+    pub fn new(
+        history: impl IntoIterator<Item = &'a Job>,
+        cpus: Option<Cpus>,
+    ) -> Result<Self, WorkloadError> {
+        let mut gaps = Gaps::default();
+        let mut ran = Vec::new();
+        for job in history {
+            match size(job) {
+                Some((cpus, run)) => ran.push((job, cpus, run)),
+                None => gaps.not_run += 1,
+            }
+        }
+        let machine = cpus.unwrap_or_else(|| peak(&ran));
+        let narrowest = ran.iter().map(|&(_, cpus, _)| cpus).min();
+        if let Some(job) = narrowest.filter(|&cpus| cpus > machine) {
+            return Err(WorkloadError::TooWide { job, machine });
+        }
+        gaps.too_wide = ran.extract_if(.., |job| job.1 > machine).count();
+        gaps.no_limit = ran.iter().filter(|job| limit(job.0).is_none()).count();
+
+        ran.sort_by_key(|(job, ..)| job.submission.at);
+        let spans = ran.iter().map(|&(job, _, run)| limit(job).unwrap_or(run));
+        let longest = spans.max().unwrap_or_default();
+        let tasks = ran.iter().map(|&(job, cpus, run)| Task {
+            submit: job.submission.at,
+            cpus,
+            run,
+            limit: limit(job).unwrap_or(longest),
+        });
+        Ok(Self {
+            workload: Workload::new(machine, tasks.collect())?,
+            jobs: ran.into_iter().map(|(job, ..)| job).collect(),
+            gaps,
+        })
+    }
+
+    pub fn jobs(&self) -> &[&'a Job] {
+        &self.jobs
+    }
+
+    pub fn workload(&self) -> &Workload {
+        &self.workload
+    }
+
+    pub fn gaps(&self) -> Gaps {
+        self.gaps
+    }
+
+    /// The mean of the waits that the history records, if it records any.
+    pub fn recorded_mean_wait_s(&self) -> Option<f64> {
+        let waits = self.jobs.iter().filter_map(|job| job.wait());
+        let (count, sum) = waits.fold((0.0, 0.0), |(n, sum), wait| (n + 1.0, sum + wait.as_f64()));
+        (count > 0.0).then(|| sum / count)
+    }
+}
+
+/// What a finished job held, and for how long.
+pub(crate) fn size(job: &Job) -> Option<(Cpus, Seconds)> {
+    let (cpus, run) = (job.cpus()?, job.run?);
+    (job.state.has_ended() && cpus.0 > 0 && run.0 > 0).then_some((cpus, run))
+}
+
+pub(crate) fn limit(job: &Job) -> Option<Seconds> {
+    job.submission.limit.seconds().filter(|limit| limit.0 > 0)
+}
+
+/// The most processors that were held at once, and at least the widest job's.
+fn peak(ran: &[(&Job, Cpus, Seconds)]) -> Cpus {
+    let mut changes: Vec<(UnixTime, i64)> = Vec::new();
+    for &(job, cpus, run) in ran {
+        if let Some(start) = job.start {
+            changes.extend([(start, cpus.0.into()), (start + run, -i64::from(cpus.0))]);
+        }
+    }
+    changes.sort_unstable();
+    let held = changes.iter().scan(0, |held, &(_, change)| {
+        *held += change;
+        Some(Cpus(u32::try_from(*held).unwrap_or(u32::MAX)))
+    });
+    let widths = ran.iter().map(|&(_, cpus, _)| cpus);
+    held.chain(widths).max().unwrap_or_default()
+}

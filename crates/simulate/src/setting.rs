@@ -1,0 +1,40 @@
+//! The server's way from a prediction to an estimate, as far as a history lets it be followed.
+
+use foretime_job::{Job, Seconds};
+use foretime_predict::Prediction;
+use serde::Serialize;
+
+use crate::replay::limit;
+
+/// The keys of the server's `[estimates]` section that decide what the scheduler is told.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Setting {
+    pub quantile: f64,
+}
+
+impl Setting {
+    pub(crate) fn estimate(self, job: &Job, prediction: &Prediction) -> Option<Seconds> {
+        let estimate = Seconds::from_minutes(prediction.quantile(self.quantile).minutes());
+        (prediction.is_reliable() && estimate < limit(job)?).then_some(estimate)
+    }
+}
+
+/// Why the server would leave a job alone, whatever the prediction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Guard {
+    Array,
+    Heterogeneous,
+    NoLimit,
+}
+
+impl Guard {
+    pub fn of(job: &Job) -> Option<Self> {
+        if job.array.is_some() {
+            Some(Self::Array)
+        } else if job.id.contains('+') {
+            Some(Self::Heterogeneous)
+        } else {
+            limit(job).is_none().then_some(Self::NoLimit)
+        }
+    }
+}
