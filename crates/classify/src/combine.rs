@@ -1,0 +1,174 @@
+//! Joins the profiles of a job's nodes into the job's, in the light of its allocation.
+
+use std::collections::BTreeMap;
+
+use foretime_job::{Class, Cpus, Job, Name, Seconds};
+
+use crate::phase::{IDLE, Spent, Tally};
+use crate::timeline::Track;
+use crate::{Caveat, Node, Profile, Task, Totals, ratio, rounded};
+
+const MAX_TASKS: usize = 16;
+/// Schedulers count whole seconds and include a job's set-up, and a running job's last report is
+/// up to a few minutes old. Less than this much missing time says nothing about coverage.
+const SLACK_S: f64 = 5.0;
+
+/// What the scheduler gave a job. `None` means that it does not say.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Allocation {
+    pub cpus: Option<Cpus>,
+    pub nodes: Option<u32>,
+    pub gpus: Option<u32>,
+    /// Slurm's `gres/gpuutil`, in percent of one GPU.
+    pub gpu_percent: Option<f32>,
+    /// The whole run time of a job that has ended.
+    pub run: Option<Seconds>,
+}
+
+impl From<&Job> for Allocation {
+    fn from(job: &Job) -> Self {
+        Self {
+            cpus: job.cpus(),
+            nodes: job.submission.nodes,
+            gpus: job.submission.gpus,
+            gpu_percent: job.usage.gpu_percent,
+            run: job.run.filter(|_| job.state.has_ended()),
+        }
+    }
+}
+
+/// A job's profile from its parts, each with its node's name. A node has several parts if its agent
+/// was restarted; they must not overlap in time.
+pub fn combine<'a>(
+    parts: impl IntoIterator<Item = (&'a str, &'a Profile)>,
+    allocation: &Allocation,
+) -> Profile {
+    let mut by_node: BTreeMap<&str, Vec<&Profile>> = BTreeMap::new();
+    for (node, part) in parts {
+        by_node.entry(node).or_default().push(part);
+    }
+    let parts = || by_node.values().flatten().copied();
+    let mut job = sum(parts());
+    let offset_s = |part: &Profile| part.start.since(job.start).as_f64();
+    let ends_s = parts().map(|part| offset_s(part) + part.timeline.span_s());
+    let blank = Track::spanning(ends_s.fold(0.0, f64::max).min(u32::MAX.into()));
+
+    let (mut track, mut nodes, mut tasks) = (blank.clone(), Vec::new(), Vec::new());
+    for (index, (&name, parts)) in by_node.iter().enumerate() {
+        let mut own = blank.clone();
+        for part in parts {
+            own.overlay(&part.timeline, offset_s(part));
+            tasks.extend(part.tasks.iter().map(|task| (name, task)));
+        }
+        track.join(&own, index);
+        let mut node = sum(parts.iter().copied());
+        node.not_observed
+            .extend(has_gpus(allocation).then_some(Caveat::Gpu));
+        node.judge();
+        let (name, summary) = (name.into(), node.summary());
+        nodes.push(Node { name, summary });
+    }
+
+    if nodes.len() > 1 {
+        job.phases = phases(parts(), Some(track.idle_share()));
+        let summaries = || nodes.iter().map(|node| &node.summary);
+        job.observed_s = summaries().map(|node| node.observed_s).fold(0.0, f64::max);
+        job.cores_used = job.mean_cores();
+    }
+    if nodes.len() < parts().count() {
+        job.not_observed.insert(Caveat::Gap);
+    }
+    job.timeline = track.timeline();
+    job.tasks = busiest(tasks);
+    job.nodes = nodes;
+    allocate(&mut job, allocation);
+    job.judge();
+    job
+}
+
+/// The sum of parts that follow one another.
+fn sum<'a>(parts: impl Iterator<Item = &'a Profile> + Clone) -> Profile {
+    let mut whole = Profile {
+        phases: phases(parts.clone(), None),
+        ..Profile::default()
+    };
+    for (index, part) in parts.enumerate() {
+        (whole.start, whole.totals) = match index {
+            0 => (part.start, part.totals),
+            _ => (
+                whole.start.min(part.start),
+                Totals::plus(whole.totals, part.totals),
+            ),
+        };
+        whole.observed_s = rounded(whole.observed_s + part.observed_s);
+        whole.lost_events = whole.lost_events.saturating_add(part.lost_events);
+        whole.not_observed.extend(&part.not_observed);
+    }
+    whole.cores_used = whole.mean_cores();
+    whole
+}
+
+/// The parts' phases, weighed by time. `idle_share` replaces their own idle time.
+fn phases<'a>(
+    parts: impl Iterator<Item = &'a Profile>,
+    idle_share: Option<f64>,
+) -> Vec<crate::Phase> {
+    let mut tally: Tally<(Name, Class)> = Tally::default();
+    let mut idle_s = 0.0;
+    for part in parts {
+        for phase in &part.phases {
+            let spent = Spent::new(phase.share * part.observed_s, phase.significance);
+            match phase.label.as_str() {
+                IDLE => idle_s += spent.seconds,
+                crate::phase::SPINNING => tally.add((phase.label.clone(), Class::Unknown), spent),
+                _ => tally.add((phase.label.clone(), phase.class), spent),
+            }
+        }
+    }
+    if let Some(share) = idle_share.filter(|_| tally.seconds() > 0.0) {
+        let scale = (1.0 - share) / tally.seconds();
+        for (_, spent) in &mut tally.0 {
+            *spent = spent.times(scale);
+        }
+        idle_s = share;
+    }
+    tally.add((IDLE.into(), Class::Idle), Spent::new(idle_s, None));
+    tally.phases(Clone::clone)
+}
+
+fn busiest(mut tasks: Vec<(&str, &Task)>) -> Vec<Task> {
+    tasks.sort_by(|a, b| b.1.busy_s.total_cmp(&a.1.busy_s));
+    let on_node = |(node, task): (&str, &Task)| Task {
+        node: Some(node.into()),
+        ..task.clone()
+    };
+    tasks.into_iter().take(MAX_TASKS).map(on_node).collect()
+}
+
+fn has_gpus(allocation: &Allocation) -> bool {
+    allocation.gpus.is_some_and(|gpus| gpus > 0)
+}
+
+fn allocate(job: &mut Profile, allocation: &Allocation) {
+    job.cpus = allocation.cpus;
+    let reported = job.nodes.len() as f64;
+    let nodes = allocation.nodes.map_or(reported, f64::from).max(reported);
+    if reported < nodes {
+        job.not_observed.insert(Caveat::SilentNodes);
+    }
+    job.coverage = allocation.run.map(|run| {
+        let in_time = ratio(job.observed_s + SLACK_S, run.as_f64().max(1.0)).min(1.0);
+        rounded(in_time * ratio(reported, nodes))
+    });
+
+    if has_gpus(allocation) {
+        job.not_observed.insert(Caveat::Gpu);
+    }
+    // Slurm accounts a use of zero to jobs that have no GPU, too.
+    if let Some(percent) = allocation.gpu_percent
+        && (job.not_observed.remove(&Caveat::Gpu) || percent > 0.0)
+    {
+        let gpus = allocation.gpus.unwrap_or(1).max(1);
+        job.gpu_percent = Some(rounded(f64::from(percent) / f64::from(gpus)));
+    }
+}

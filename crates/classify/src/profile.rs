@@ -1,0 +1,182 @@
+//! The result: what a command, a job on one node or a whole job did.
+
+use std::collections::BTreeSet;
+
+use foretime_job::{Class, Cpus, Name, UnixTime};
+use serde::{Deserialize, Serialize};
+
+use crate::phase::{IDLE, SPINNING};
+use crate::{Caveat, Phase, Shares, Timeline, Totals, rounded};
+
+/// A run shorter than this has no class. To be called idle it must have been watched for longer.
+const SHORTEST_S: f64 = 0.1;
+const SHORTEST_IDLE_S: f64 = 0.9;
+/// A job has no class unless this share of its nodes' time was observed.
+const LEAST_COVERAGE: f64 = 0.25;
+/// GPUs used less than this on average were idle, and more than this were the job's main work.
+const GPU_IDLE_PERCENT: f64 = 1.0;
+const GPU_BUSY_PERCENT: f64 = 50.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    pub class: Class,
+    /// Longest first. Their shares add up to 1.
+    pub phases: Vec<Phase>,
+    /// The busiest processes, then the rest summed by name.
+    pub tasks: Vec<Task>,
+    pub totals: Totals,
+    pub start: UnixTime,
+    /// How long the job was watched; on several nodes, the longest on any.
+    pub observed_s: f64,
+    /// CPU time over the time observed, summed over nodes.
+    pub cores_used: Option<f64>,
+    pub timeline: Timeline,
+    pub not_observed: BTreeSet<Caveat>,
+    pub lost_events: u64,
+    /// The fields from here on are filled in by [`crate::combine`].
+    pub nodes: Vec<Node>,
+    pub cpus: Option<Cpus>,
+    /// The share of the allocation's node time that was observed.
+    pub coverage: Option<f64>,
+    /// The mean use of each GPU, from the scheduler's accounting.
+    pub gpu_percent: Option<f64>,
+}
+
+/// One process with its threads, or the sum of several.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    /// Chosen by the user: show it through `Printable`.
+    pub name: Name,
+    /// `None` for a sum of processes.
+    pub pid: Option<u32>,
+    /// Set in a job's profile.
+    pub node: Option<Name>,
+    pub processes: u64,
+    /// The time that its threads did not merely wait for others.
+    pub busy_s: f64,
+    /// The class of that time; `None` if there was none.
+    pub class: Option<Class>,
+    pub totals: Totals,
+}
+
+/// One node's part of a job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    pub name: Name,
+    pub summary: Summary,
+}
+
+/// The few figures of a profile that listings and audits carry.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    pub class: Class,
+    pub shares: Shares,
+    /// The share of time spent spinning, which is also within one of `shares`.
+    pub spinning: f64,
+    pub totals: Totals,
+    pub observed_s: f64,
+    pub cores_used: Option<f64>,
+    /// Whether GPUs may have worked where the CPUs did not, so unused cores prove no waste.
+    pub uses_gpu: bool,
+    /// Whether nodes or stretches of time are missing, so that totals are lower bounds.
+    pub is_partial: bool,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            class: Class::Unknown,
+            phases: Vec::new(),
+            tasks: Vec::new(),
+            totals: Totals::default(),
+            start: UnixTime::default(),
+            observed_s: 0.0,
+            cores_used: None,
+            timeline: Timeline::default(),
+            not_observed: BTreeSet::new(),
+            lost_events: 0,
+            nodes: Vec::new(),
+            cpus: None,
+            coverage: None,
+            gpu_percent: None,
+        }
+    }
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        Profile::default().summary()
+    }
+}
+
+impl Profile {
+    pub fn shares(&self) -> Shares {
+        let phases = self.phases.iter();
+        phases.map(|phase| (phase.class, phase.share)).collect()
+    }
+
+    /// The share of the allocated CPUs that went unused. It is known only if every node reported.
+    pub fn unused_share(&self) -> Option<f64> {
+        let cpus = self
+            .cpus
+            .filter(|cpus| cpus.0 > 0 && !self.lacks(Caveat::SilentNodes))?;
+        Some((1.0 - self.cores_used? / f64::from(cpus.0)).max(0.0))
+    }
+
+    pub fn summary(&self) -> Summary {
+        let spinning = self.phases.iter().find(|phase| phase.label == SPINNING);
+        let gpu_is_busy = self.gpu_percent.is_some_and(|p| p >= GPU_IDLE_PERCENT);
+        Summary {
+            class: self.class,
+            shares: self.shares(),
+            spinning: spinning.map_or(0.0, |phase| phase.share),
+            totals: self.totals,
+            observed_s: self.observed_s,
+            cores_used: self.cores_used,
+            uses_gpu: gpu_is_busy || self.lacks(Caveat::Gpu),
+            is_partial: self.lacks(Caveat::Gap) || self.lacks(Caveat::SilentNodes),
+        }
+    }
+
+    fn lacks(&self, caveat: Caveat) -> bool {
+        self.not_observed.contains(&caveat)
+    }
+
+    pub(crate) fn mean_cores(&self) -> Option<f64> {
+        let cpu_s = self.totals.cpu_s().filter(|_| self.observed_s > 0.0)?;
+        Some(rounded(cpu_s / self.observed_s))
+    }
+
+    /// Decides what the time spent waiting counts as, and from that the class.
+    pub(crate) fn judge(&mut self) {
+        let on_gpu = match self.gpu_percent {
+            Some(percent) if percent < GPU_IDLE_PERCENT => None,
+            Some(percent) if percent > GPU_BUSY_PERCENT => Some(Class::CpuBound),
+            Some(_) => Some(Class::Unknown),
+            None => self.lacks(Caveat::Gpu).then_some(Class::Unknown),
+        };
+        let elsewhere = self.lacks(Caveat::SilentNodes).then_some(Class::Unknown);
+        self.timeline.idle_is = on_gpu.or(elsewhere).unwrap_or(Class::Idle);
+        self.timeline.spinning_is = on_gpu.unwrap_or(Class::Communication);
+        for phase in &mut self.phases {
+            match phase.label.as_str() {
+                IDLE => phase.class = self.timeline.idle_is,
+                SPINNING => phase.class = self.timeline.spinning_is,
+                _ => {}
+            }
+        }
+
+        self.class = self.shares().class();
+        let is_idle = self.class == Class::Idle;
+        let shortest_s = if is_idle { SHORTEST_IDLE_S } else { SHORTEST_S };
+        self.not_observed.remove(&Caveat::TooShort);
+        if self.observed_s < shortest_s || self.coverage.is_some_and(|c| c < LEAST_COVERAGE) {
+            self.class = Class::Unknown;
+            self.not_observed.insert(Caveat::TooShort);
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! Follows one job on one node: classifies each task's sample, then weighs the tasks.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use foretime_job::{Bytes, Class, Name, UnixTime};
+use serde::{Deserialize, Serialize};
+
+use crate::phase::{Activity, Spent, Tally};
+use crate::processes::Processes;
+use crate::sample::{Sample, Work};
+use crate::timeline::Track;
+use crate::{
+    Caveat, Counters, Network, Observation, Observed, Profile, Settings, Significance, TaskState,
+    Totals, Traffic, ratio, rounded,
+};
+
+/// Threads beyond this many in one sample are classified together, as one.
+const MAX_THREADS: usize = 32_768;
+/// Headers and acknowledgements make files and sockets cost up to this much more on the wire.
+const WIRE_OVERHEAD: f64 = 1.25;
+
+/// Builds a [`Profile`] from observations. In each interval, call [`observe`](Self::observe) for
+/// each thread and then [`end_interval`](Self::end_interval).
+///
+/// It serializes as a checkpoint, which only the release that wrote it is sure to read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profiler {
+    settings: Settings,
+    observed: Observed,
+    start: UnixTime,
+    network: Network,
+    threads: BTreeMap<u32, Thread>,
+    /// The intervals of the open sample: how many, and how long together.
+    intervals: u32,
+    open_s: f64,
+    /// The time from `start` to the open sample, gaps included.
+    clock_s: f64,
+    phases: Tally<Activity>,
+    track: Track,
+    processes: Processes,
+    counters: Counters,
+    infiniband: Option<Traffic>,
+    /// InfiniBand bytes that files and sockets have not explained; negative while they are owed.
+    unexplained: f64,
+    peak_memory: Option<Bytes>,
+    lost_events: u64,
+    caveats: BTreeSet<Caveat>,
+}
+
+/// A thread that was observed in the open sample, or was runnable at the end of the last.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Thread {
+    process: u32,
+    name: Name,
+    counters: Counters,
+    times_blocked: u32,
+    state: TaskState,
+    was_running: bool,
+    /// What it last did, which it is taken to be still doing while it waits for a CPU.
+    last: Option<(Activity, Option<Significance>)>,
+}
+
+impl Profiler {
+    /// `start` is when the first interval, or gap, begins.
+    pub fn new(settings: Settings, observed: Observed, start: UnixTime) -> Self {
+        Self {
+            settings,
+            observed,
+            start,
+            network: Network::default(),
+            threads: BTreeMap::new(),
+            intervals: 0,
+            open_s: 0.0,
+            clock_s: 0.0,
+            phases: Tally::default(),
+            track: Track::spanning(0.0),
+            processes: Processes::default(),
+            counters: Counters::default(),
+            infiniband: None,
+            unexplained: 0.0,
+            peak_memory: None,
+            lost_events: 0,
+            caveats: Caveat::of(observed).collect(),
+        }
+    }
+
+    /// Continues with the network of the application's earlier runs, at any time.
+    pub fn adopt(&mut self, mut network: Network) {
+        network.absorb(&self.network, &self.settings);
+        self.network = network;
+    }
+
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// Takes a thread's part of the current interval. One that slept through it may be left out.
+    pub fn observe(&mut self, observation: &Observation) {
+        let counters = &observation.counters;
+        self.counters += counters;
+        if self.infiniband.is_some() {
+            let bytes = counters.network_file.both() + counters.tcp.both() + counters.udp.both();
+            self.unexplained -= bytes * WIRE_OVERHEAD;
+        }
+        let id = observation.thread;
+        let has_room = self.threads.len() < MAX_THREADS || self.threads.contains_key(&id);
+        let thread = self.threads.entry(if has_room { id } else { 0 });
+        let thread = thread.or_default();
+        thread.process = observation.process;
+        if thread.name != observation.name {
+            thread.name = observation.name.into();
+        }
+        thread.counters += counters;
+        thread.state = observation.state;
+        thread.times_blocked += u32::from(observation.state == TaskState::Blocked);
+    }
+
+    /// Takes the interval's bytes on the node's InfiniBand ports, if the job has the node alone.
+    pub fn infiniband(&mut self, traffic: Traffic) {
+        *self.infiniband.get_or_insert_default() += traffic;
+        self.unexplained += traffic.both();
+    }
+
+    /// Takes the memory that the job uses, or has used, at one time on this node.
+    pub fn memory(&mut self, used: Bytes) {
+        self.peak_memory = self.peak_memory.max(Some(used));
+    }
+
+    /// Counts events of this job, or possibly of it, that the probes could not deliver.
+    pub fn lost(&mut self, events: u64) {
+        self.lost_events = self.lost_events.saturating_add(events);
+        self.caveats
+            .extend((events > 0).then_some(Caveat::LostEvents));
+    }
+
+    /// Notes a blind spot that the agent found: [`Caveat::Gpu`], `Rdma` or `SharedMemory`.
+    pub fn note(&mut self, caveat: Caveat) {
+        self.caveats.insert(caveat);
+    }
+
+    /// Lets time pass in which the job ran unwatched.
+    pub fn gap(&mut self, length: Duration) {
+        self.end_sample();
+        self.clock_s += length.as_secs_f64();
+        self.caveats.insert(Caveat::Gap);
+    }
+
+    pub fn end_interval(&mut self, elapsed: Duration) {
+        self.intervals += 1;
+        self.open_s += elapsed.as_secs_f64();
+        if self.intervals >= self.settings.observations_per_sample {
+            self.end_sample();
+        }
+    }
+
+    /// Classifies the intervals that do not yet fill a sample. Call it when the job ends.
+    pub fn end_sample(&mut self) {
+        if self.open_s <= 0.0 {
+            return;
+        }
+        let mut weights = Tally::default();
+        let mut threads = std::mem::take(&mut self.threads);
+        for (&id, thread) in &mut threads {
+            self.classify(id, thread, &mut weights);
+        }
+        threads.retain(|&id, thread| {
+            if thread.state == TaskState::Ended && id == thread.process {
+                self.processes.end(id, &thread.name);
+            }
+            thread.was_running = std::mem::take(&mut thread.state) == TaskState::Running;
+            (thread.counters, thread.times_blocked) = Default::default();
+            thread.was_running
+        });
+        self.threads = threads;
+        self.divide_time(weights);
+        self.clock_s += self.open_s;
+        (self.intervals, self.open_s) = (0, 0.0);
+    }
+
+    /// The profile so far.
+    pub fn profile(&self) -> Profile {
+        let mut profile = Profile {
+            start: self.start,
+            observed_s: rounded(self.phases.seconds()),
+            phases: self.phases.phases(|what| (what.label(), what.class())),
+            tasks: self.processes.tasks(self.observed),
+            totals: Totals {
+                infiniband_read: self.infiniband.map(|traffic| traffic.read),
+                infiniband_write: self.infiniband.map(|traffic| traffic.write),
+                peak_memory: self.peak_memory.map(|bytes| bytes.0),
+                ..Totals::of(&self.counters, self.observed)
+            },
+            timeline: self.track.timeline(),
+            lost_events: self.lost_events,
+            not_observed: self.caveats.clone(),
+            ..Profile::default()
+        };
+        profile.cores_used = profile.mean_cores();
+        profile.judge();
+        profile
+    }
+
+    /// Adds a thread's weight to the phases that it was in.
+    fn classify(&mut self, id: u32, thread: &mut Thread, weights: &mut Tally<Activity>) {
+        let is_runnable = thread.was_running && thread.state == TaskState::Running;
+        let sample = Sample {
+            counters: thread.counters,
+            blocked: ratio(thread.times_blocked.into(), self.intervals.into()).min(1.0),
+            never_slept: is_runnable && thread.counters.sleeps == 0,
+        };
+        let work = sample.work(self.open_s, &self.settings, self.observed);
+        let mut parts = [None, None];
+        if work.weight > 0.0 {
+            let useful = work.attributes.iter().sum::<f64>() + work.kernel + work.storage_wait;
+            let spinning = work.weight * ratio(work.spinning, work.spinning + useful);
+            let working = (useful > 0.0).then(|| self.activity(&work));
+            let spun = (spinning > 0.0).then_some((Activity::Spinning, None));
+            parts = [
+                working.zip(Some(work.weight - spinning)),
+                spun.zip(Some(spinning)),
+            ];
+            thread.last = if work.spinning > useful {
+                spun
+            } else {
+                working
+            };
+        } else if is_runnable {
+            parts[0] = thread.last.zip(Some(1.0));
+        }
+
+        let process = self.processes.entry(thread.process, &thread.name);
+        process.counters += &thread.counters;
+        if id == thread.process && process.name != thread.name && process.is_single() {
+            process.name = thread.name.clone();
+        }
+        for ((activity, significance), weight) in parts.into_iter().flatten() {
+            weights.add(activity, Spent::new(weight, significance));
+            process.spend(activity.class(), weight * self.open_s);
+        }
+    }
+
+    /// The phase of a thread's useful work.
+    fn activity(&mut self, work: &Work) -> (Activity, Option<Significance>) {
+        let seen: f64 = work.attributes.iter().sum();
+        if work.storage_wait > seen + work.kernel {
+            return (Activity::StorageWait, None);
+        }
+        if seen >= work.kernel {
+            // A task that barely ran may be one of thousands like it, so it is classified; but it
+            // is no phase of the application, so the network does not learn it.
+            let column = match work.weight >= self.settings.idle_below {
+                true => self.network.learn(work.attributes, &self.settings),
+                false => Some(Significance::of(work.attributes)),
+            };
+            if let Some(column) = column {
+                let activity = Activity::Learned(column.significant(), column.class());
+                return (activity, Some(column));
+            }
+        }
+        let Observed { tcp, udp, .. } = self.observed;
+        let sees_all = self.observed.files && self.observed.files_exactly && tcp && udp;
+        let class = if sees_all {
+            Class::CpuBound
+        } else {
+            Class::Unknown
+        };
+        (Activity::Kernel(class), None)
+    }
+
+    /// Divides the open sample's time among the phases, by the weight of the threads in each.
+    fn divide_time(&mut self, mut weights: Tally<Activity>) {
+        if weights.seconds() < self.settings.idle_below {
+            weights = Tally(vec![(Activity::Idle, Spent::new(1.0, None))]);
+        }
+        let on_fabric = self.fabric_share();
+        let scale = (1.0 - on_fabric) / weights.seconds();
+        let shares = weights.0.iter().map(|(what, w)| (*what, w.times(scale)));
+        let fabric = (on_fabric > 0.0).then(|| (Activity::InfiniBand, Spent::new(on_fabric, None)));
+        for (activity, share) in shares.chain(fabric) {
+            self.phases.add(activity, share.times(self.open_s));
+            let end_s = self.clock_s + self.open_s;
+            self.track.add(self.clock_s, end_s, activity, share.seconds);
+        }
+    }
+
+    /// The share of the open sample that RDMA messages took. Only a job that has opened an RDMA
+    /// device can send any: other traffic on the ports is that of storage.
+    fn fabric_share(&mut self) -> f64 {
+        let bytes = self.unexplained.max(0.0);
+        // Writes reach the wire after the call, so what files are owed carries over.
+        self.unexplained -= bytes;
+        let share = bytes / (self.settings.infiniband_mb_per_s * 1e6 * self.open_s);
+        let counts = self.caveats.contains(&Caveat::Rdma) && share >= self.settings.idle_below;
+        if counts { share.min(1.0) } else { 0.0 }
+    }
+}

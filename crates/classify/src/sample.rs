@@ -1,0 +1,102 @@
+//! Turns one task's counters into seconds of each kind of work, before ART-2A sees them.
+
+use crate::significance::Vector;
+use crate::{Counters, Observed, Settings, ratio};
+
+/// What one task did during one sample.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sample {
+    pub counters: Counters,
+    /// The share of its observations that found it in state D.
+    pub blocked: f64,
+    /// Whether it was runnable at both ends of the sample, and never slept in between.
+    pub never_slept: bool,
+}
+
+/// A sample in seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Work {
+    /// The paper's seven attributes.
+    pub attributes: Vector,
+    /// System time beyond what the traffic explains.
+    pub kernel: f64,
+    /// Time in state D with no bytes to show for it.
+    pub storage_wait: f64,
+    pub spinning: f64,
+    /// From 0 to 1: the share of the sample in which the task did not merely wait for others.
+    pub weight: f64,
+}
+
+impl Sample {
+    pub fn work(&self, elapsed_s: f64, settings: &Settings, observed: Observed) -> Work {
+        let counters = &self.counters;
+        let cpu = counters.cpu().as_secs_f64();
+        // Time spent waiting for a CPU tells of the node's load, not of the task.
+        let own = match self.never_slept {
+            true => cpu,
+            false => (elapsed_s - counters.runnable.as_secs_f64()).max(cpu),
+        };
+        let spinning = (counters.empty_polls as f64 / settings.polls_per_s).min(cpu);
+        let useful = 1.0 - ratio(spinning, cpu);
+        let user = counters.user.as_secs_f64() * useful;
+        let system = counters.system.as_secs_f64() * useful;
+
+        let mut files = self.file_seconds(settings, observed);
+        let blocked = (own - cpu) * self.blocked;
+        let file_sum = files[0] + files[1];
+        if file_sum > 0.0 && blocked > 0.0 {
+            files = files.map(|part| part * (blocked / file_sum).max(1.0));
+        }
+        let sockets = self.socket_seconds(settings);
+
+        // However many bytes moved, they took no longer than the task spent outside its own code.
+        let estimate: f64 = files.iter().chain(&sockets).sum();
+        let traffic = estimate.min(own - user - spinning).max(0.0);
+        let [file_read, file_write] = files.map(|part| part * ratio(traffic, estimate));
+        let [a, b, c, d] = sockets.map(|part| part * ratio(traffic, estimate));
+
+        let kernel = (system - traffic).max(0.0);
+        let storage_wait = if file_sum > 0.0 { 0.0 } else { blocked };
+        let busy = user + traffic + kernel + storage_wait + spinning;
+        Work {
+            attributes: [user, file_read, file_write, a, b, c, d],
+            kernel,
+            storage_wait,
+            spinning,
+            weight: ratio(busy, own).min(1.0),
+        }
+    }
+
+    /// Reading and writing at the reference rates. The block layer stands in where it saw more than
+    /// the file calls did, and alone where those cannot be told from pipes and sockets.
+    fn file_seconds(&self, settings: &Settings, observed: Observed) -> [f64; 2] {
+        let (file, block) = (self.counters.file(), self.counters.block);
+        let (bytes, calls) = match observed.files_exactly || !observed.block {
+            true => {
+                let bytes = [file.read.max(block.read), file.write.max(block.write)];
+                (bytes, self.counters.file_calls)
+            }
+            false => ([block.read, block.write], 0),
+        };
+        seconds(bytes, settings.file_mb_per_s, calls, settings)
+    }
+
+    fn socket_seconds(&self, settings: &Settings) -> [f64; 4] {
+        let Counters { tcp, udp, .. } = self.counters;
+        let bytes = [tcp.read, tcp.write, udp.read, udp.write];
+        let calls = self.counters.socket_calls;
+        seconds(bytes, settings.socket_mb_per_s, calls, settings)
+    }
+}
+
+/// The time that some bytes take, with that of their calls shared out in proportion.
+fn seconds<const N: usize>(
+    bytes: [u64; N],
+    mb_per_s: f64,
+    calls: u64,
+    settings: &Settings,
+) -> [f64; N] {
+    let bytes = bytes.map(|count| count as f64);
+    let per_call = ratio(calls as f64 / settings.calls_per_s, bytes.iter().sum());
+    bytes.map(|count| count * (1e-6 / mb_per_s + per_call))
+}

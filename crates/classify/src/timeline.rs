@@ -1,0 +1,155 @@
+//! What a job did when, in a bounded number of slices that widen as it runs.
+
+use foretime_job::Class;
+use serde::{Deserialize, Serialize};
+
+use crate::phase::Activity;
+use crate::{Shares, ratio, rounded};
+
+const MAX_SLICES: usize = 64;
+const FIRST_STEP_S: f64 = 0.125;
+
+/// Computing, I/O, communication, unknown, spinning and idle. The last two are kept apart because
+/// what they count as depends on facts that come later, such as the job's use of GPUs.
+const COLUMNS: usize = 6;
+const SPINNING: usize = 4;
+const IDLE: usize = 5;
+
+/// Equal slices of time from the profile's start.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Timeline {
+    /// The length of each slice.
+    pub step_s: f64,
+    /// Percentages of each slice; what they lack of 100 was not observed.
+    slices: Vec<[u8; COLUMNS]>,
+    pub(crate) spinning_is: Class,
+    pub(crate) idle_is: Class,
+}
+
+impl Default for Timeline {
+    fn default() -> Self {
+        Self {
+            step_s: FIRST_STEP_S,
+            slices: Vec::new(),
+            spinning_is: Class::Communication,
+            idle_is: Class::Idle,
+        }
+    }
+}
+
+impl Timeline {
+    /// Each slice's shares, in order; `None` for a slice in which nothing was observed.
+    pub fn slices(&self) -> impl ExactSizeIterator<Item = Option<Shares>> {
+        use Class::{Communication, CpuBound, IoBound, Unknown};
+        let (spinning, idle) = (self.spinning_is, self.idle_is);
+        let classes = [CpuBound, IoBound, Communication, Unknown, spinning, idle];
+        self.slices.iter().map(move |slice| {
+            let amounts = classes.into_iter().zip(slice.map(f64::from));
+            (*slice != [0; COLUMNS]).then(|| amounts.collect())
+        })
+    }
+
+    pub(crate) fn span_s(&self) -> f64 {
+        self.step_s * self.slices.len() as f64
+    }
+}
+
+/// A timeline while it grows, in seconds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Track {
+    step_s: f64,
+    slices: Vec<[f64; COLUMNS]>,
+}
+
+impl Track {
+    /// An empty track whose slices will not have to widen before `span_s`.
+    pub fn spanning(span_s: f64) -> Self {
+        let (step_s, slices) = (FIRST_STEP_S, Vec::new());
+        let mut track = Self { step_s, slices };
+        track.reach(span_s);
+        track
+    }
+
+    /// Records that a share of the time between two instants went to an activity.
+    pub fn add(&mut self, from_s: f64, to_s: f64, activity: Activity, share: f64) {
+        let column = match (activity, activity.class()) {
+            (Activity::Spinning, _) => SPINNING,
+            (_, Class::CpuBound) => 0,
+            (_, Class::IoBound) => 1,
+            (_, Class::Communication) => 2,
+            (_, Class::Mixed | Class::Unknown) => 3,
+            (_, Class::Idle) => IDLE,
+        };
+        self.spread(from_s, to_s, column, share);
+    }
+
+    /// Adds a timeline that starts `offset_s` into this track.
+    pub fn overlay(&mut self, timeline: &Timeline, offset_s: f64) {
+        for (index, slice) in timeline.slices.iter().enumerate() {
+            let from_s = offset_s + index as f64 * timeline.step_s;
+            for (column, &percent) in slice.iter().enumerate().filter(|(_, p)| **p > 0) {
+                let share = f64::from(percent) / 100.0;
+                self.spread(from_s, from_s + timeline.step_s, column, share);
+            }
+        }
+    }
+
+    /// Joins the track of another node, which has the same step. A job is idle only while all of
+    /// it is, so a slice is as busy as its busiest node. `nodes` is how many this track stands for.
+    pub fn join(&mut self, other: &Self, nodes: usize) {
+        let busy = |slice: &[f64; COLUMNS]| slice[..IDLE].iter().sum::<f64>();
+        for (ours, theirs) in self.slices.iter_mut().zip(&other.slices) {
+            let seen = (busy(ours) + ours[IDLE]).max(busy(theirs) + theirs[IDLE]);
+            let busiest = busy(ours).max(busy(theirs));
+            let scale = ratio(busiest, busy(ours) * nodes as f64 + busy(theirs));
+            for column in 0..IDLE {
+                ours[column] = (ours[column] * nodes as f64 + theirs[column]) * scale;
+            }
+            ours[IDLE] = seen - busiest;
+        }
+    }
+
+    pub fn idle_share(&self) -> f64 {
+        let idle = self.slices.iter().map(|slice| slice[IDLE]).sum();
+        ratio(idle, self.slices.iter().flatten().sum())
+    }
+
+    pub fn timeline(&self) -> Timeline {
+        let percent = |seconds: f64| (100.0 * seconds / self.step_s).round() as u8;
+        let mut slices: Vec<_> = self.slices.iter().map(|s| s.map(percent)).collect();
+        while slices.pop_if(|last| *last == [0; COLUMNS]).is_some() {}
+        Timeline {
+            step_s: rounded(self.step_s),
+            slices,
+            ..Timeline::default()
+        }
+    }
+
+    fn spread(&mut self, from_s: f64, to_s: f64, column: usize, share: f64) {
+        self.reach(to_s);
+        let first = (from_s / self.step_s) as usize;
+        for (index, slice) in self.slices.iter_mut().enumerate().skip(first) {
+            let start_s = index as f64 * self.step_s;
+            let overlap = to_s.min(start_s + self.step_s) - from_s.max(start_s);
+            if overlap <= 0.0 {
+                break;
+            }
+            slice[column] += overlap * share;
+        }
+    }
+
+    /// Makes room up to an instant, joining slices in pairs as often as that takes.
+    fn reach(&mut self, instant_s: f64) {
+        while instant_s > self.step_s * MAX_SLICES as f64 {
+            let sum = |pair: &[[f64; COLUMNS]]| {
+                std::array::from_fn(|column| pair.iter().map(|slice| slice[column]).sum())
+            };
+            self.slices = self.slices.chunks(2).map(sum).collect();
+            self.step_s *= 2.0;
+        }
+        let needed = ((instant_s / self.step_s).ceil() as usize).min(MAX_SLICES);
+        let length = needed.max(self.slices.len());
+        self.slices.resize(length, [0.0; COLUMNS]);
+    }
+}
