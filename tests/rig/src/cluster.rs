@@ -1,0 +1,220 @@
+//! A running cluster: its files, its daemons, and commands that talk to it.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use nix::sys::signal::{Signal, kill};
+use nix::sys::stat::{Mode, umask};
+use nix::unistd::Pid;
+
+use crate::namespace::{self, SLURM_UID};
+use crate::shell::{self, Run, last_lines, poll};
+use crate::{Daemon, HOME, Options, Part, accounting, conf};
+
+/// Starting takes a second or two, but a dozen clusters may be at it beside a build.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Cluster {
+    options: Options,
+    daemons: BTreeMap<Daemon, Child>,
+}
+
+impl Cluster {
+    /// Returns once every node takes jobs. Only for a program that [`namespace::spawn`] started.
+    pub fn start(options: Options) -> Result<Self> {
+        // Slurm's user must be able to read what we write, whatever the caller's habits.
+        let callers_mask = umask(Mode::from_bits_truncate(0o022));
+        namespace::furnish(&options)?;
+        let mut cluster = Self {
+            options,
+            daemons: BTreeMap::new(),
+        };
+        cluster.make_folders()?;
+        cluster.place_binaries()?;
+        cluster.write_configuration()?;
+        for daemon in Daemon::wanted(&cluster.options) {
+            cluster.launch(daemon)?;
+        }
+        cluster.await_nodes()?;
+        umask(callers_mask);
+        Ok(cluster)
+    }
+
+    /// A command that finds this cluster's Slurm and foretime on its `PATH`.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        self.adopt(Command::new(program))
+    }
+
+    pub fn adopt(&self, mut command: Command) -> Command {
+        // Inside a real site's job, these would steer our commands, even to the real cluster.
+        let is_steering = |name: &str| {
+            ["SLURM_", "SBATCH_", "SQUEUE_", "SINFO_", "SACCT_"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+        };
+        for (name, _) in env::vars_os().filter(|(name, _)| is_steering(&name.to_string_lossy())) {
+            command.env_remove(name);
+        }
+        let (programs, path) = (
+            self.options.slurm.programs(),
+            env::var("PATH").unwrap_or_default(),
+        );
+        command
+            .env("PATH", format!("{HOME}/bin:{programs}:{path}"))
+            .env("SLURM_CONF", format!("{HOME}/etc/slurm.conf"))
+            .env("FORETIME_CONFIG", format!("{HOME}/etc/foretime.toml"))
+            .env("FORETIME_CLUSTER", HOME)
+            .env_remove(namespace::INSIDE);
+        command
+    }
+
+    /// Starts a daemon that is not running, and waits until it listens.
+    pub fn launch(&mut self, daemon: Daemon) -> Result<()> {
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(format!("{HOME}/log/{daemon}.log"))?;
+        let mut command = self.adopt(daemon.command(self.options.slurm));
+        command
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log);
+        command.current_dir(HOME).process_group(0);
+        let mut child = command
+            .spawn()
+            .with_context(|| format!("cannot start {daemon}"))?;
+        fs::write(
+            format!("{HOME}/log/{daemon}.pid"),
+            format!("{}\n", child.id()),
+        )?;
+        let started = poll(PATIENCE, || match child.try_wait() {
+            Ok(None) => daemon.is_listening().then_some(true),
+            _ => Some(false),
+        });
+        self.daemons.insert(daemon, child);
+        if started != Some(true) {
+            bail!(
+                "{daemon} did not start:\n{}",
+                last_lines(&self.log(daemon), 20)
+            );
+        }
+        Ok(())
+    }
+
+    pub fn signal(&self, daemon: Daemon, signal: Signal) -> Result<()> {
+        let child = self
+            .daemons
+            .get(&daemon)
+            .with_context(|| format!("{daemon} is not running"))?;
+        Ok(kill(Pid::from_raw(child.id() as i32), signal)?)
+    }
+
+    /// Sends a daemon `signal`, and waits for its end.
+    pub fn stop(&mut self, daemon: Daemon, signal: Signal) -> Result<()> {
+        self.signal(daemon, signal)?;
+        let mut child = self.daemons.remove(&daemon);
+        let ended = poll(PATIENCE, || child.as_mut()?.try_wait().ok()?);
+        ended
+            .map(drop)
+            .with_context(|| format!("{daemon} outlived {signal}"))
+    }
+
+    /// Changes slurm.conf as `--slurm-conf` does, and restarts slurmctld.
+    pub fn reconfigure(&mut self, lines: &[&str]) -> Result<()> {
+        self.stop(Daemon::Slurmctld, Signal::SIGTERM)?;
+        self.options
+            .slurm_conf
+            .extend(lines.iter().map(|&line| line.to_owned()));
+        fs::write(format!("{HOME}/etc/slurm.conf"), conf::slurm(&self.options))?;
+        self.launch(Daemon::Slurmctld)?;
+        self.await_nodes()
+    }
+
+    pub fn log(&self, daemon: Daemon) -> String {
+        let log = fs::read(format!("{HOME}/log/{daemon}.log")).unwrap_or_default();
+        String::from_utf8_lossy(&log).into_owned()
+    }
+
+    /// The last lines of every daemon's log, since the logs end with the cluster.
+    pub fn last_words(&self, lines: usize) -> String {
+        let tail = |daemon| format!("--- {daemon}\n{}\n", last_lines(&self.log(daemon), lines));
+        Daemon::wanted(&self.options)
+            .into_iter()
+            .map(tail)
+            .collect()
+    }
+
+    fn make_folders(&self) -> Result<()> {
+        for folder in [
+            "bin",
+            "log",
+            "plugins",
+            "spool",
+            "state",
+            "work",
+            "../munge",
+            "../foretime",
+        ] {
+            fs::create_dir_all(format!("{HOME}/{folder}"))?;
+        }
+        chown(format!("{HOME}/state"), Some(SLURM_UID), Some(SLURM_UID))?;
+        fs::set_permissions(format!("{HOME}/work"), Permissions::from_mode(0o1777))?;
+        if self.options.accounting {
+            accounting::copy_empty_database()?;
+        }
+        Ok(())
+    }
+
+    fn place_binaries(&self) -> Result<()> {
+        let (home, binaries) = (Path::new(HOME), self.options.binaries());
+        for (part, name) in [(Part::Server, "foretime"), (Part::Agent, "foretime-agent")] {
+            let program = binaries.0.join(name);
+            if self.options.has(part) || (!self.options.bare && program.exists()) {
+                namespace::bind(&program, &home.join("bin").join(name))?;
+            }
+        }
+        if self.options.has(Part::Plugin) {
+            let plugin = binaries.plugin(self.options.slurm);
+            namespace::bind(&plugin, &home.join("plugins/job_submit_foretime.so"))?;
+        }
+        Ok(())
+    }
+
+    fn write_configuration(&self) -> Result<()> {
+        let (options, etc) = (&self.options, Path::new(HOME).join("etc"));
+        fs::write(etc.join("slurm.conf"), conf::slurm(options))?;
+        fs::write(etc.join("cgroup.conf"), conf::cgroup(options))?;
+        fs::write(etc.join("foretime.toml"), conf::foretime(options)?)?;
+        if options.accounting {
+            // slurmdbd insists on this owner and mode.
+            let private = etc.join("slurmdbd.conf");
+            fs::write(&private, accounting::slurmdbd_conf(options.slurm))?;
+            fs::set_permissions(&private, Permissions::from_mode(0o600))?;
+            chown(&private, Some(SLURM_UID), Some(SLURM_UID))?;
+        }
+        self.command("mungekey")
+            .arg("--keyfile")
+            .arg(etc.join("munge.key"))
+            .run()
+    }
+
+    fn await_nodes(&self) -> Result<()> {
+        let is_up = |state: &str| !state.contains("unk") && !state.ends_with('*');
+        let ready = poll(PATIENCE, || {
+            let states = self
+                .adopt(shell::command("sinfo --noheader --format=%t"))
+                .read()
+                .ok()?;
+            states.lines().all(is_up).then_some(())
+        });
+        ready.with_context(|| format!("the nodes did not come up\n{}", self.last_words(10)))
+    }
+}

@@ -1,0 +1,35 @@
+//! A throwaway real Slurm, for the tests, the demo and the benchmarks.
+//!
+//! A program that wants one [installs](Options::install) it and runs itself again in new
+//! [namespaces](namespace::spawn). There it [starts](Cluster::start) the daemons. The kernel ends
+//! them all, and drops every mount and file of theirs, when either copy of the program ends.
+
+mod accounting;
+pub mod apt;
+mod binaries;
+pub mod cache;
+mod cgroup;
+mod cluster;
+mod conf;
+mod daemon;
+pub mod namespace;
+mod options;
+mod root;
+pub mod shell;
+
+use std::path::Path;
+
+pub use binaries::{Binaries, Profile, cargo};
+pub use cluster::Cluster;
+pub use daemon::Daemon;
+pub use options::{Options, Part};
+pub use root::Slurm;
+
+/// Where a cluster keeps everything, on a file system that only its own processes see.
+pub const HOME: &str = "/run/foretime-cluster";
+
+/// The top of the checkout.
+pub fn workspace() -> &'static Path {
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    here.ancestors().nth(2).unwrap_or(here)
+}

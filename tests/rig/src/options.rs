@@ -1,0 +1,125 @@
+//! What kind of cluster is wanted.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use nix::unistd::geteuid;
+
+use crate::{Binaries, Profile, Slurm, apt};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Options {
+    /// The Debian release whose Slurm to run
+    #[arg(long, value_enum, default_value_t)]
+    pub slurm: Slurm,
+    /// Nodes, named n1, n2 and so on
+    #[arg(long, value_name = "N", default_value_t = Self::default().nodes, value_parser = clap::value_parser!(u16).range(1..=64))]
+    pub nodes: u16,
+    /// The CPUs that each node claims, whatever the host has
+    #[arg(long, value_name = "N", default_value_t = Self::default().cpus, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub cpus: u16,
+    /// Add slurmdbd and MariaDB, which sacct and sacctmgr need
+    #[arg(long)]
+    pub accounting: bool,
+    /// Track jobs with the cgroup v1 freezer, and not by their parents
+    #[arg(long)]
+    pub cgroups: bool,
+    /// Add a backup controller, on a host that has no foretime server
+    #[arg(long)]
+    pub backup: bool,
+    /// A line for slurm.conf. It replaces the one of the same key; `Key=` only removes that
+    #[arg(long, value_name = "LINE")]
+    pub slurm_conf: Vec<String>,
+    /// TOML to lay over foretime.toml, such as 'section.key = 1'
+    #[arg(long, value_name = "TOML")]
+    pub foretime_conf: Vec<String>,
+    /// Parts of foretime not to start
+    #[arg(long, value_enum, value_name = "PARTS", value_delimiter = ',')]
+    pub without: Vec<Part>,
+    /// Slurm alone: build and start no part of foretime
+    #[arg(long)]
+    pub bare: bool,
+    /// Build nothing: take foretime, foretime-agent and SUITE/job_submit_foretime.so from here
+    #[arg(long, value_name = "DIR", env = "FORETIME_BINARIES")]
+    pub binaries: Option<PathBuf>,
+    /// Build foretime with optimisation
+    #[arg(long)]
+    pub release: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Part {
+    Plugin,
+    Server,
+    Agent,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            slurm: Slurm::default(),
+            nodes: 2,
+            cpus: 2,
+            accounting: false,
+            cgroups: false,
+            backup: false,
+            slurm_conf: Vec::new(),
+            foretime_conf: Vec::new(),
+            without: Vec::new(),
+            bare: false,
+            binaries: None,
+            release: false,
+        }
+    }
+}
+
+impl Options {
+    /// Fetches the Slurm and the tools that this cluster needs.
+    pub fn install(&self) -> Result<()> {
+        ensure!(
+            geteuid().is_root(),
+            "a cluster needs root, for its namespaces and for slurmd"
+        );
+        apt::install(
+            &["iproute2", "libmunge2"],
+            "for the cluster's loopback and credentials",
+        )?;
+        self.slurm.install()?;
+        if self.accounting {
+            Slurm::Bookworm.install()?;
+        }
+        Ok(())
+    }
+
+    /// Whether foretime is to be built from the checkout.
+    pub fn builds(&self) -> bool {
+        self.binaries.is_none() && !self.bare
+    }
+
+    pub fn build(&self) -> Result<()> {
+        if self.builds() {
+            Binaries::build_programs(self.profile())?;
+            if self.has(Part::Plugin) {
+                Binaries::build_plugin(self.profile(), self.slurm)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has(&self, part: Part) -> bool {
+        !self.bare && !self.without.contains(&part)
+    }
+
+    pub(crate) fn binaries(&self) -> Binaries {
+        let given = self.binaries.clone();
+        given.map_or_else(|| Binaries::of(self.profile()), Binaries)
+    }
+
+    fn profile(&self) -> Profile {
+        if self.release {
+            Profile::Release
+        } else {
+            Profile::Dev
+        }
+    }
+}
