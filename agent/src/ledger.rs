@@ -1,0 +1,206 @@
+//! Turns records, which are cumulative and may come twice or out of order, into what each task has
+//! done since it was last asked.
+
+use std::time::Duration;
+
+use foldhash::HashMap;
+use foretime_classify::{Counters, Observation, TaskState, Traffic};
+use foretime_ebpf::{Record, flags};
+
+/// Passes for which a task is remembered once it is out of sight. Its last record is due by then.
+const PATIENCE: u64 = 4;
+/// Flags that no later record takes back.
+const LASTING: u32 = flags::EXITED | flags::FREED;
+
+#[derive(Default)]
+pub struct Ledger {
+    families: HashMap<u64, Family>,
+}
+
+/// A launcher and its descendants.
+#[derive(Default)]
+pub struct Family {
+    /// The launcher's process, while it lives.
+    launcher: Option<u32>,
+    has_lost_launcher: bool,
+    /// Passes since any record told of the launcher, and of any member.
+    launcher_unseen: u64,
+    unseen: u64,
+    tasks: HashMap<u64, Task>,
+}
+
+struct Task {
+    latest: Record,
+    /// What has been handed on already, or was there before the task joined.
+    counted: Record,
+    counted_user_ns: u64,
+    unseen: u64,
+}
+
+impl Ledger {
+    pub fn begin_pass(&mut self) {
+        self.families.retain(|_, family| {
+            family.age();
+            family.unseen <= PATIENCE
+        });
+    }
+
+    pub fn enter(&mut self, record: &Record) {
+        let family = self.families.entry(record.family).or_default();
+        family.unseen = 0;
+        if record.is(flags::LAUNCHER) {
+            family.has_lost_launcher |= record.is(flags::LEADER) && record.is(flags::EXITED);
+            family.launcher = (!family.has_lost_launcher).then_some(record.pid);
+            family.launcher_unseen = 0;
+        } else if let Some(task) = family.tasks.get_mut(&record.task) {
+            task.update(record);
+        } else if !record.is(flags::FREED) {
+            family.tasks.insert(record.task, Task::new(record));
+        }
+    }
+
+    pub fn family(&mut self, id: u64) -> Option<&mut Family> {
+        self.families.get_mut(&id)
+    }
+
+    pub fn families(&mut self) -> impl Iterator<Item = (u64, &mut Family)> {
+        self.families.iter_mut().map(|(&id, family)| (id, family))
+    }
+}
+
+impl Family {
+    pub fn launcher(&self) -> Option<u32> {
+        self.launcher
+    }
+
+    /// The latest record of each task that the last pass found running.
+    pub fn living(&self) -> impl Iterator<Item = &Record> {
+        let seen = self.tasks.values().filter(|task| task.unseen == 0);
+        seen.map(|task| &task.latest)
+            .filter(|record| !record.is(flags::EXITED))
+    }
+
+    /// Whether a task has exited whose last record is yet to come.
+    pub fn is_settling(&self) -> bool {
+        let mut tasks = self.tasks.values();
+        tasks.any(|task| task.latest.flags & LASTING == flags::EXITED)
+    }
+
+    /// Hands on what each task has done since the last call, and forgets those that are gone.
+    pub fn collect(&mut self, mut take: impl FnMut(&Observation, &Record)) {
+        self.tasks.retain(|_, task| {
+            let (state, counters) = (task.state(), task.take_growth());
+            let record = &task.latest;
+            if state != TaskState::Sleeping || counters != Counters::default() {
+                let name = record.name.split(|&byte| byte == 0).next();
+                let observation = Observation {
+                    thread: record.tid,
+                    process: record.pid,
+                    name: &String::from_utf8_lossy(name.unwrap_or_default()),
+                    state,
+                    counters,
+                };
+                take(&observation, record);
+            }
+            state != TaskState::Ended
+        });
+    }
+
+    fn age(&mut self) {
+        self.unseen += 1;
+        self.launcher_unseen += 1;
+        // A whole pass has not found it, so its exit went unreported.
+        if self.launcher_unseen > 1 {
+            self.launcher = None;
+        }
+        for task in self.tasks.values_mut() {
+            task.unseen += 1;
+        }
+    }
+}
+
+impl Task {
+    fn new(record: &Record) -> Self {
+        let counted = match record.is(flags::ADOPTED) {
+            true => *record,
+            false => Record::default(),
+        };
+        Self {
+            latest: *record,
+            counted,
+            counted_user_ns: user_ns(&counted),
+            unseen: 0,
+        }
+    }
+
+    fn update(&mut self, record: &Record) {
+        self.unseen = 0;
+        let peak_pages = self.latest.peak_pages.max(record.peak_pages);
+        // A pass may have seen the task before an exit that was entered first.
+        if record.flags & LASTING >= self.latest.flags & LASTING {
+            self.latest = *record;
+        }
+        self.latest.peak_pages = peak_pages;
+    }
+
+    fn state(&self) -> TaskState {
+        match &self.latest {
+            record if record.is(flags::FREED) || self.unseen >= PATIENCE => TaskState::Ended,
+            record if record.is(flags::EXITED) || self.unseen > 0 => TaskState::Sleeping,
+            record if record.is(flags::RUNNING) => TaskState::Running,
+            record if record.is(flags::BLOCKED) => TaskState::Blocked,
+            _ => TaskState::Sleeping,
+        }
+    }
+
+    fn take_growth(&mut self) -> Counters {
+        let (now, was) = (&self.latest, &mut self.counted);
+        macro_rules! growth {
+            ($($field:ident).+) => {
+                advance(&mut was.$($field).+, now.$($field).+)
+            };
+            ($($read:ident).+, $($write:ident).+) => {
+                Traffic { read: growth!($($read).+), write: growth!($($write).+) }
+            };
+        }
+        // The split between user and system time is an estimate that each tick revises. Neither
+        // part may fall, so a revision is worked off against the time that comes later.
+        let runtime = growth!(runtime_ns);
+        let user = user_ns(now)
+            .saturating_sub(self.counted_user_ns)
+            .min(runtime);
+        self.counted_user_ns += user;
+        let sleeps = now.sleeps.wrapping_sub(was.sleeps).cast_signed().max(0) as u32;
+        was.sleeps = was.sleeps.wrapping_add(sleeps);
+        Counters {
+            user: Duration::from_nanos(user),
+            system: Duration::from_nanos(runtime - user),
+            runnable: Duration::from_nanos(growth!(queued_ns)),
+            sleeps: sleeps.into(),
+            empty_polls: growth!(traffic.empty_polls),
+            local_file: growth!(traffic.local_read, traffic.local_write),
+            network_file: growth!(traffic.remote_read, traffic.remote_write),
+            file_calls: growth!(traffic.file_calls),
+            block: growth!(block_read, block_write),
+            tcp: growth!(traffic.tcp_read, traffic.tcp_write),
+            udp: growth!(traffic.udp_read, traffic.udp_write),
+            socket_calls: growth!(traffic.socket_calls),
+        }
+    }
+}
+
+/// Raises `counted` to `now`, and returns by how much.
+fn advance(counted: &mut u64, now: u64) -> u64 {
+    let growth = now.saturating_sub(*counted);
+    *counted += growth;
+    growth
+}
+
+/// The exact run time, shared out by the ticks as the kernel does it for getrusage.
+fn user_ns(record: &Record) -> u64 {
+    if record.system_ticks_ns == 0 {
+        return record.runtime_ns;
+    }
+    let ticks = u128::from(record.user_ticks_ns) + u128::from(record.system_ticks_ns);
+    (u128::from(record.runtime_ns) * u128::from(record.user_ticks_ns) / ticks) as u64
+}

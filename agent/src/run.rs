@@ -1,0 +1,102 @@
+//! `foretime-agent run`: measures one command and prints its profile.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use foretime_classify::{Network, Settings};
+use serde::Serialize;
+
+use crate::measure::Measurement;
+use crate::source::{self, Hook, Hooks};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The time between observations, such as 200ms or 2s
+    #[arg(long, value_name = "TIME", default_value = "200ms", value_parser = parse_interval)]
+    interval: Duration,
+    /// Also write the profile as JSON to this file, or with - to standard output
+    #[arg(long, value_name = "OUT")]
+    json: Option<PathBuf>,
+    /// Start from the phases that earlier runs left in this file, and leave this run's there too
+    #[arg(long, value_name = "FILE")]
+    network: Option<PathBuf>,
+    /// The command and its arguments
+    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// Returns the command's status as a shell would give it.
+pub fn run(args: &Args, hooks: Hooks, settings: &Settings) -> Result<ExitCode> {
+    // Whatever can fail does so before the command has spent any time.
+    let network = args.network.as_deref().map(read_network).transpose()?;
+    let json = args.json.as_deref().map(create).transpose()?;
+    let mut source = source::open(hooks, None)?;
+    if let (Hook::Proc, [refusal]) = (source.choice().tasks, &source.choice().refusals[..]) {
+        log::warn!("measuring from /proc, which shows less ({refusal})");
+    }
+
+    let mut measurement = Measurement::begin(&mut *source, settings)?;
+    measurement.profiler().adopt(network.unwrap_or_default());
+    let (program, arguments) = args.command.split_first().context("no command given")?;
+    let child = match Command::new(program).args(arguments).spawn() {
+        Ok(child) => child,
+        Err(error) => {
+            log::error!("cannot run {}: {error}", program.display());
+            let is_missing = error.kind() == ErrorKind::NotFound;
+            return Ok(ExitCode::from(if is_missing { 127 } else { 126 }));
+        }
+    };
+    let status = measurement.follow(child, args.interval)?;
+
+    let profile = measurement.profiler().profile();
+    // Standard output is the command's. A closed terminal is no reason to lose the rest.
+    let _ = writeln!(io::stderr(), "\n{}", profile.to_string().trim_end());
+    if let Some(out) = json {
+        write_json(out, &profile).context("cannot write the profile")?;
+    }
+    if let Some(path) = &args.network {
+        let network = measurement.profiler().network();
+        write_json(create(path)?, network).context("cannot write the network")?;
+    }
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(code.map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+}
+
+fn parse_interval(text: &str) -> Result<Duration, String> {
+    const RANGE: std::ops::RangeInclusive<Duration> =
+        Duration::from_millis(10)..=Duration::from_secs(3600);
+    let interval = text.parse::<jiff::SignedDuration>().ok();
+    let interval = interval.and_then(|signed| Duration::try_from(signed).ok());
+    interval
+        .filter(|interval| RANGE.contains(interval))
+        .ok_or_else(|| "give a time with its unit, from 10ms to 1h".to_owned())
+}
+
+/// A file that is not there yet, or is empty, holds the empty network.
+fn read_network(path: &Path) -> Result<Network> {
+    let network = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Network::default()),
+        Err(error) => Err(error),
+        Ok(bytes) if bytes.is_empty() => Ok(Network::default()),
+        Ok(bytes) => serde_json::from_slice(&bytes).map_err(io::Error::from),
+    };
+    network.with_context(|| format!("cannot read a network from {}", path.display()))
+}
+
+fn create(path: &Path) -> Result<Box<dyn Write>> {
+    if path == "-" {
+        return Ok(Box::new(io::stdout()));
+    }
+    let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
+    Ok(Box::new(file))
+}
+
+fn write_json(mut out: impl Write, value: &impl Serialize) -> Result<()> {
+    Ok(writeln!(out, "{}", serde_json::to_string_pretty(value)?)?)
+}

@@ -1,0 +1,203 @@
+//! Chooses hooks by trying them. Versions tell little: distributions backport some hooks, compilers
+//! inline others, and a hardened kernel may refuse a whole kind.
+
+use std::error::Error;
+use std::fmt;
+
+use anyhow::{Context, Result, anyhow};
+use aya::programs::{Program, ProgramError};
+use aya::{Btf, Ebpf};
+
+use super::Hooks;
+
+/// Without all of these the probes can do nothing.
+const LINEAGE: &[&str] = &[
+    "sample",
+    "adopt",
+    "sched_process_free",
+    "sched_process_exit",
+    "task_newtask",
+    "sched_process_exec",
+];
+const CGROUPS: &[&str] = &["cgroup_attach_task"];
+const FILE_TRACEPOINTS: &[&str] = &["sys_exit"];
+const FILE_EXITS: &[&str] = &[
+    "vfs_read",
+    "vfs_readv",
+    "vfs_write",
+    "vfs_writev",
+    "do_sendfile",
+    "do_splice",
+    "vfs_copy_file_range",
+];
+const POLL_EXITS: &[&str] = &[
+    "do_sched_yield",
+    "do_sys_poll",
+    "core_sys_select",
+    "do_epoll_wait",
+];
+const DEVICE_EXITS: &[&str] = &["security_file_ioctl"];
+const SOCKET_TRACEPOINTS: &[&str] = &["sock_send_length", "sock_recv_length"];
+const SOCKET_EXITS: &[&str] = &[
+    "inet_sendmsg",
+    "inet_recvmsg",
+    "inet6_sendmsg",
+    "inet6_recvmsg",
+    "inet_sendpage",
+];
+/// Linux 6.5 removed this function, and sends what it sent through `sendmsg`.
+const OBSOLETE: &str = "inet_sendpage";
+
+/// How a kind of work is counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hook {
+    Fexit,
+    Tracepoints,
+    Proc,
+}
+
+impl fmt::Display for Hook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Fexit => "fexit",
+            Self::Tracepoints => "tracepoints",
+            Self::Proc => "/proc",
+        })
+    }
+}
+
+/// What came of trying. `None` means not observed.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub tasks: Hook,
+    pub files: Option<Hook>,
+    pub sockets: Option<Hook>,
+    pub polls: Option<Hook>,
+    /// What was tried in vain, and the kernel's reason.
+    pub refusals: Vec<String>,
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "tasks by {}", self.tasks)?;
+        let kinds = [
+            ("files", self.files),
+            ("sockets", self.sockets),
+            ("polling", self.polls),
+        ];
+        kinds.iter().try_for_each(|(kind, hook)| match hook {
+            Some(hook) => write!(f, ", {kind} by {hook}"),
+            None => write!(f, ", {kind} not observed"),
+        })
+    }
+}
+
+pub fn attach(ebpf: &mut Ebpf, btf: &Btf, hooks: Hooks) -> Result<Choice> {
+    let mut trial = Trial {
+        ebpf,
+        btf,
+        hooks,
+        refusals: Vec::new(),
+    };
+    trial.attach_all(LINEAGE)?;
+    trial.attempt(CGROUPS);
+    // Function exits cost other system calls nothing; the sockets' tracepoints are cheaper still.
+    let files = trial.first(&[
+        (Hook::Fexit, FILE_EXITS),
+        (Hook::Tracepoints, FILE_TRACEPOINTS),
+    ]);
+    let sockets = trial.first(&[
+        (Hook::Tracepoints, SOCKET_TRACEPOINTS),
+        (Hook::Fexit, SOCKET_EXITS),
+    ]);
+    let polls = match files {
+        Some(Hook::Fexit) => {
+            trial.attempt(DEVICE_EXITS);
+            trial.first(&[(Hook::Fexit, POLL_EXITS)])
+        }
+        same => same,
+    };
+    Ok(Choice {
+        tasks: Hook::Tracepoints,
+        files,
+        sockets,
+        polls,
+        refusals: trial.refusals,
+    })
+}
+
+struct Trial<'a> {
+    ebpf: &'a mut Ebpf,
+    btf: &'a Btf,
+    hooks: Hooks,
+    refusals: Vec<String>,
+}
+
+impl Trial<'_> {
+    /// The first kind of hook that is allowed and attaches.
+    fn first(&mut self, candidates: &[(Hook, &[&str])]) -> Option<Hook> {
+        let barred = match self.hooks {
+            Hooks::Fexit => Some(Hook::Tracepoints),
+            Hooks::Tracepoints => Some(Hook::Fexit),
+            Hooks::Auto | Hooks::Proc => None,
+        };
+        let mut candidates = candidates.iter();
+        let found = candidates.find(|(hook, names)| Some(*hook) != barred && self.attempt(names));
+        found.map(|&(hook, _)| hook)
+    }
+
+    fn attempt(&mut self, names: &[&str]) -> bool {
+        let refusal = self.attach_all(names).err();
+        self.refusals
+            .extend(refusal.iter().map(ToString::to_string));
+        refusal.is_none()
+    }
+
+    /// All or none, since part of a set would give counts that look exact and are not.
+    fn attach_all(&mut self, names: &[&str]) -> Result<()> {
+        let result = names.iter().try_for_each(|&name| {
+            let program = self.ebpf.program_mut(name);
+            let program = program.with_context(|| format!("the probes lack {name}"))?;
+            match attach_one(program, name, self.btf) {
+                Err(ProgramError::Btf(_)) if name == OBSOLETE => Ok(()),
+                result => result.map_err(|error| explain(name, &error)),
+            }
+        });
+        if result.is_err() {
+            for name in names {
+                // It is an error to unload a program that was never loaded, and no harm.
+                let _ = match self.ebpf.program_mut(name) {
+                    Some(Program::FExit(program)) => program.unload(),
+                    Some(Program::BtfTracePoint(program)) => program.unload(),
+                    _ => Ok(()),
+                };
+            }
+        }
+        result
+    }
+}
+
+fn attach_one(program: &mut Program, name: &str, btf: &Btf) -> Result<(), ProgramError> {
+    match program {
+        Program::BtfTracePoint(program) => {
+            program.load(name, btf)?;
+            program.attach().map(drop)
+        }
+        Program::FExit(program) => {
+            program.load(name, btf)?;
+            program.attach().map(drop)
+        }
+        Program::Iter(program) => program.load("task", btf),
+        _ => Err(ProgramError::UnexpectedProgramType),
+    }
+}
+
+/// One line. The verifier's long account goes to the debug log.
+fn explain(name: &str, error: &ProgramError) -> anyhow::Error {
+    log::debug!("{name}: {error}");
+    match (error, error.source()) {
+        (ProgramError::Btf(_), _) => anyhow!("{name}: this kernel has no such hook"),
+        (_, Some(cause)) => anyhow!("{name}: {cause}"),
+        (_, None) => anyhow!("{name}: {error}"),
+    }
+}

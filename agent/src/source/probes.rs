@@ -1,0 +1,198 @@
+//! Loads the probes of `ebpf/` and reads what they count.
+
+use std::fs;
+use std::io::Read;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::{Context, Result, anyhow};
+use aya::maps::{HashMap, Map, MapData, PerCpuArray, RingBuf};
+use aya::programs::Iter;
+use aya::{Btf, Ebpf, EbpfLoader};
+use aya_log::EbpfLogger;
+use foretime_classify::Observed;
+use foretime_ebpf::{ABSENT, Adoption, Call, Field, Record, SYSCALLS, flags};
+
+use super::{Choice, Hooks, Recruit, Source, hooks, layout};
+use crate::ledger::Ledger;
+
+static OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/probes"));
+
+/// What the map of adoptions holds.
+const ADOPTIONS_PER_PASS: usize = 1 << 12;
+
+pub struct Probes {
+    ebpf: Ebpf,
+    choice: Choice,
+    offsets: Vec<u32>,
+    events: RingBuf<MapData>,
+    adoptions: HashMap<MapData, u32, Adoption>,
+    lost: PerCpuArray<MapData, u64>,
+    lost_before: u64,
+    logger: EbpfLogger<&'static dyn log::Log>,
+    output: Vec<u8>,
+}
+
+impl Probes {
+    pub fn load(hooks: Hooks, launcher: Option<&str>) -> Result<Self> {
+        let offsets = layout::offsets()?;
+        let namespace = fs::metadata("/proc/self/ns/pid").context("cannot read /proc/self")?;
+        let mut launcher_name = [0; 16];
+        launcher
+            .unwrap_or("")
+            .as_bytes()
+            .read(&mut launcher_name[..15])
+            .map(drop)?;
+        let mut ebpf = EbpfLoader::new()
+            .btf(None)
+            // aya has no type for task storage, which only the probes touch.
+            .allow_unsupported_maps()
+            .override_global("OFFSETS", offsets.as_slice(), true)
+            .override_global("CALLS", &call_table(), true)
+            .override_global("PID_NAMESPACE", &(namespace.ino() as u32), true)
+            .override_global("LAUNCHER_NAME", &launcher_name, true)
+            .load(OBJECT)
+            .map_err(|error| {
+                let cause = anyhow!(error).root_cause().to_string();
+                anyhow!("{cause}; the probes need root, or CAP_BPF and CAP_PERFMON")
+            })?;
+        Ok(Self {
+            choice: hooks::attach(&mut ebpf, &Btf::from_sys_fs()?, hooks)?,
+            offsets,
+            events: take_map(&mut ebpf, "EVENTS")?.try_into()?,
+            adoptions: take_map(&mut ebpf, "ADOPTIONS")?.try_into()?,
+            lost: take_map(&mut ebpf, "LOST")?.try_into()?,
+            lost_before: 0,
+            logger: EbpfLogger::init(&mut ebpf)?,
+            output: Vec::new(),
+            ebpf,
+        })
+    }
+
+    /// Runs an iterator over all tasks, and leaves what it wrote in `output`.
+    fn pass(&mut self, name: &str) -> Result<()> {
+        let program = self.ebpf.program_mut(name).context("no such iterator")?;
+        let program: &mut Iter = program.try_into()?;
+        let link = program.attach()?;
+        let mut file = program.take_link(link)?.into_file()?;
+        self.output.clear();
+        file.read_to_end(&mut self.output)?;
+        Ok(())
+    }
+
+    /// The kernel skips a program that is already running on the processor, and counts that.
+    fn skipped_runs(&self) -> u64 {
+        let misses = self.ebpf.programs().filter_map(|(_, program)| {
+            let descriptor = program.fd().ok()?.as_fd().as_raw_fd();
+            let facts = fs::read_to_string(format!("/proc/self/fdinfo/{descriptor}")).ok()?;
+            let (_, rest) = facts.split_once("recursion_misses:")?;
+            rest.split_whitespace().next()?.parse::<u64>().ok()
+        });
+        misses.sum()
+    }
+}
+
+impl Source for Probes {
+    fn choice(&self) -> &Choice {
+        &self.choice
+    }
+
+    fn observed(&self) -> Observed {
+        let has = |field: Field| self.offsets[field as usize] != ABSENT;
+        Observed {
+            files: self.choice.files.is_some(),
+            files_exactly: self.choice.files.is_some(),
+            block: has(Field::TaskBlockRead),
+            tcp: self.choice.sockets.is_some(),
+            udp: self.choice.sockets.is_some(),
+            runnable: has(Field::TaskQueued),
+            empty_polls: self.choice.polls.is_some(),
+        }
+    }
+
+    fn adopt(&mut self, recruits: &[Recruit]) -> Result<()> {
+        for batch in recruits.chunks(ADOPTIONS_PER_PASS) {
+            let passed = batch
+                .iter()
+                .try_for_each(|recruit| {
+                    let role = u32::from(recruit.is_launcher) * flags::LAUNCHER;
+                    let adoption = [recruit.family, role.into()];
+                    Ok(self.adoptions.insert(recruit.pid, adoption, 0)?)
+                })
+                .and_then(|()| self.pass("adopt"));
+            // An id that stayed in the map would one day name another process.
+            for recruit in batch {
+                let _ = self.adoptions.remove(&recruit.pid);
+            }
+            passed.context("cannot adopt running processes")?;
+        }
+        Ok(())
+    }
+
+    fn sample(&mut self, ledger: &mut Ledger) -> Result<()> {
+        ledger.begin_pass();
+        self.pass("sample").context("cannot read the probes")?;
+        // Events first: an adopted task's event holds the counts that it came with.
+        self.drain(ledger);
+        for bytes in self.output.chunks_exact(size_of::<Record>()) {
+            ledger.enter(&bytemuck::pod_read_unaligned(bytes));
+        }
+        Ok(())
+    }
+
+    fn alarm(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.events.as_fd())
+    }
+
+    fn drain(&mut self, ledger: &mut Ledger) {
+        while let Some(bytes) = self.events.next() {
+            ledger.enter(&bytemuck::pod_read_unaligned(&bytes));
+        }
+        self.logger.flush();
+    }
+
+    fn take_lost(&mut self) -> u64 {
+        let dropped = self.lost.get(&0, 0).map_or(0, |counts| counts.iter().sum());
+        let total = self.lost_before.max(dropped + self.skipped_runs());
+        total - std::mem::replace(&mut self.lost_before, total)
+    }
+}
+
+fn take_map(ebpf: &mut Ebpf, name: &str) -> Result<Map> {
+    let map = ebpf.take_map(name);
+    map.with_context(|| format!("the probes lack the map {name}"))
+}
+
+/// The kind of each system call that counts, by this architecture's numbers.
+fn call_table() -> [u8; SYSCALLS] {
+    use libc::*;
+    /// The libc crate has no name for this on AArch64.
+    const SENDFILE: c_long = if cfg!(target_arch = "x86_64") { 40 } else { 71 };
+    let reads = [SYS_read, SYS_pread64, SYS_readv, SYS_preadv, SYS_preadv2];
+    let writes = [
+        SYS_write,
+        SYS_pwrite64,
+        SYS_writev,
+        SYS_pwritev,
+        SYS_pwritev2,
+    ];
+    let polls = [SYS_ppoll, SYS_pselect6, SYS_epoll_pwait, SYS_epoll_pwait2];
+    let kinds: &[(Call, &[c_long])] = &[
+        (Call::Read, &reads),
+        (Call::Write, &writes),
+        (Call::Sendfile, &[SENDFILE]),
+        (Call::Splice, &[SYS_splice, SYS_copy_file_range]),
+        (Call::Ioctl, &[SYS_ioctl]),
+        (Call::Poll, &polls),
+        (Call::Poll, &[SYS_sched_yield]),
+        #[cfg(target_arch = "x86_64")]
+        (Call::Poll, &[SYS_poll, SYS_select, SYS_epoll_wait]),
+    ];
+    let mut table = [0; SYSCALLS];
+    for &(kind, numbers) in kinds {
+        for &number in numbers {
+            table[number as usize] = kind as u8;
+        }
+    }
+    table
+}

@@ -1,0 +1,221 @@
+//! The source of last resort, which needs no privilege for a user's own processes.
+//!
+//! /proc tells of whole processes, and only while they live. A child that comes and goes between
+//! two samples is still counted, since the kernel adds its totals to the parent that waits for it.
+
+use std::array;
+use std::collections::HashMap;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use foretime_classify::Observed;
+use foretime_ebpf::{Record, Traffic, flags};
+use procfs::process::{Io, Process, Stat};
+
+use super::{Choice, Hook, Recruit, Source};
+use crate::ledger::Ledger;
+
+/// What a parent inherits from a child that it waits for: user and system time in nanoseconds,
+/// bytes read and written, and those at the block layer.
+type Totals = [u64; 6];
+
+pub struct Procfs {
+    choice: Choice,
+    members: HashMap<i32, Member>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Member {
+    family: u64,
+    flags: u32,
+    /// In clock ticks since boot. With the id, it names one process.
+    started: u64,
+    parent: i32,
+    totals: Totals,
+    /// The part of `totals` that was already counted as its children's.
+    counted_elsewhere: Totals,
+}
+
+impl Procfs {
+    pub fn new(refusal: Option<String>) -> Self {
+        let choice = Choice {
+            tasks: Hook::Proc,
+            files: Path::new("/proc/self/io").exists().then_some(Hook::Proc),
+            sockets: None,
+            polls: None,
+            refusals: refusal.into_iter().collect(),
+        };
+        let members = HashMap::new();
+        Self { choice, members }
+    }
+
+    /// Drops the members that have gone, and notes their totals with the nearest ancestor left.
+    fn bury(&mut self, alive: &HashMap<i32, Stat>) {
+        let lives = |pid, member: &Member| {
+            let stat = alive.get(&pid);
+            stat.is_some_and(|stat| stat.starttime == member.started)
+        };
+        let gone = self.members.extract_if(|&pid, member| !lives(pid, member));
+        let gone: HashMap<_, _> = gone.collect();
+        for member in gone.values() {
+            let ancestors = std::iter::successors(Some(member.parent), |pid| {
+                gone.get(pid).map(|ancestor| ancestor.parent)
+            });
+            let heir = ancestors.take(gone.len() + 1).last();
+            if let Some(heir) = heir.and_then(|pid| self.members.get_mut(&pid)) {
+                let before = heir.counted_elsewhere;
+                heir.counted_elsewhere = array::from_fn(|i| before[i] + member.totals[i]);
+            }
+        }
+    }
+
+    fn inherit(&mut self, alive: &HashMap<i32, Stat>) {
+        let mut oldest_first: Vec<_> = alive.values().collect();
+        oldest_first.sort_by_key(|stat| (stat.starttime, stat.pid));
+        for stat in oldest_first {
+            if let Some(&Member { family, .. }) = self.members.get(&stat.ppid) {
+                self.enrol(stat, family, 0);
+            }
+        }
+    }
+
+    fn enrol(&mut self, stat: &Stat, family: u64, flags: u32) {
+        let member = self.members.entry(stat.pid).or_insert(Member {
+            family,
+            flags,
+            started: stat.starttime,
+            ..Member::default()
+        });
+        member.parent = stat.ppid;
+    }
+}
+
+impl Source for Procfs {
+    fn choice(&self) -> &Choice {
+        &self.choice
+    }
+
+    fn observed(&self) -> Observed {
+        Observed {
+            files: self.choice.files.is_some(),
+            files_exactly: false,
+            block: self.choice.files.is_some(),
+            tcp: false,
+            udp: false,
+            runnable: Path::new("/proc/self/schedstat").exists(),
+            empty_polls: false,
+        }
+    }
+
+    fn adopt(&mut self, recruits: &[Recruit]) -> Result<()> {
+        for recruit in recruits {
+            if let Ok(stat) = Process::new(recruit.pid as i32).and_then(|found| found.stat()) {
+                let role = u32::from(recruit.is_launcher) * flags::LAUNCHER;
+                self.enrol(&stat, recruit.family, role | flags::ADOPTED);
+            }
+        }
+        Ok(())
+    }
+
+    fn sample(&mut self, ledger: &mut Ledger) -> Result<()> {
+        ledger.begin_pass();
+        let processes = procfs::process::all_processes().context("cannot list /proc")?;
+        let stats = processes.filter_map(|process| process.ok()?.stat().ok());
+        let alive: HashMap<_, _> = stats.map(|stat| (stat.pid, stat)).collect();
+        self.bury(&alive);
+        self.inherit(&alive);
+        for (pid, member) in &mut self.members {
+            let (Some(stat), Ok(process)) = (alive.get(pid), Process::new(*pid)) else {
+                continue;
+            };
+            let record = member.describe(&process, stat);
+            ledger.enter(&record);
+            if record.is(flags::LAUNCHER) {
+                ledger.enter(&children_of(record));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Member {
+    fn describe(&mut self, process: &Process, stat: &Stat) -> Record {
+        let now = totals(process, stat, self.flags & flags::LAUNCHER != 0);
+        self.totals = array::from_fn(|i| self.totals[i].max(now[i]));
+        let own = array::from_fn(|i| self.totals[i].saturating_sub(self.counted_elsewhere[i]));
+        let [user, system, read, write, block_read, block_write] = own;
+        let status = process.status().ok();
+        let status = status.as_ref();
+        let pages = |kib: Option<u64>| kib.unwrap_or(0) * 1024 / procfs::page_size();
+        let state = match stat.state {
+            'R' => flags::RUNNING,
+            'D' => flags::BLOCKED,
+            'Z' => flags::EXITED,
+            _ => 0,
+        };
+        let mut name = [0; 16];
+        let _ = stat.comm.as_bytes().read(&mut name);
+        Record {
+            task: stat.starttime << 32 | stat.pid as u64,
+            family: self.family,
+            pid: stat.pid as u32,
+            tid: stat.pid as u32,
+            flags: self.flags | flags::LEADER | state,
+            sleeps: status.and_then(|s| s.voluntary_ctxt_switches).unwrap_or(0) as u32,
+            name,
+            runtime_ns: user + system,
+            user_ticks_ns: user,
+            system_ticks_ns: system,
+            queued_ns: process.schedstat().map_or(0, |times| times.run_delay),
+            block_read,
+            block_write,
+            resident_pages: stat.rss,
+            peak_pages: pages(status.and_then(|s| s.vmhwm)),
+            shared_pages: pages(status.and_then(|s| s.rssshmem)),
+            traffic: Traffic {
+                local_read: read,
+                local_write: write,
+                ..Traffic::default()
+            },
+        }
+    }
+}
+
+/// The totals of a process and the children that it has waited for; of a launcher, only theirs.
+fn totals(process: &Process, stat: &Stat, is_launcher: bool) -> Totals {
+    let bytes = |io: Io| [io.rchar, io.wchar, io.read_bytes, io.write_bytes];
+    let mut moved = process.io().map(bytes).unwrap_or_default();
+    let (mut user, mut system) = (stat.cutime as u64, stat.cstime as u64);
+    if is_launcher {
+        let threads = process.tasks().into_iter().flatten().flatten();
+        for own in threads.filter_map(|thread| thread.io().map(bytes).ok()) {
+            moved = array::from_fn(|i| moved[i].saturating_sub(own[i]));
+        }
+    } else {
+        (user, system) = (user + stat.utime, system + stat.stime);
+    }
+    let tick_ns = 1_000_000_000 / procfs::ticks_per_second();
+    let [read, write, block_read, block_write] = moved;
+    [
+        user * tick_ns,
+        system * tick_ns,
+        read,
+        write,
+        block_read,
+        block_write,
+    ]
+}
+
+/// What a launcher's children did after they were last seen, as a task of its own.
+fn children_of(launcher: Record) -> Record {
+    Record {
+        task: !launcher.task,
+        flags: flags::ADOPTED,
+        name: *b"(ended)\0\0\0\0\0\0\0\0\0",
+        sleeps: 0,
+        queued_ns: 0,
+        peak_pages: 0,
+        ..launcher
+    }
+}

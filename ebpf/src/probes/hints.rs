@@ -1,0 +1,54 @@
+//! Signs that a task's CPU time is not what it seems: it spins while it waits, or its real work is
+//! done by a device that the other probes cannot see.
+
+use aya_ebpf::macros::fexit;
+use aya_ebpf::programs::FExitContext;
+use foretime_ebpf::{Field, flags};
+
+use crate::files::File;
+use crate::member::Member;
+
+/// Goes by the device's major number, which the kernel's list of devices fixes.
+#[inline(always)]
+pub fn note_device(member: &mut Member, file: File) {
+    const MINOR_BITS: u32 = 20;
+    const NVIDIA: u32 = 195;
+    /// The graphics layer, which AMD's and Intel's GPUs are driven through.
+    const DRM: u32 = 226;
+    const INFINIBAND: u32 = 231;
+    let inode = file.address.follow(Field::FileInode);
+    match inode.get::<u32>(Field::InodeDevice) >> MINOR_BITS {
+        NVIDIA | DRM => member.flags |= flags::GPU,
+        INFINIBAND => member.flags |= flags::RDMA,
+        _ => {}
+    }
+}
+
+#[fexit]
+fn security_file_ioctl(context: FExitContext) {
+    if let Some(member) = Member::current() {
+        note_device(member, File::of_pointer(context.arg(0)));
+    }
+}
+
+#[fexit]
+fn do_sched_yield(_: FExitContext) {
+    if let Some(member) = Member::current() {
+        member.traffic.empty_polls += 1;
+    }
+}
+
+macro_rules! count_if_empty {
+    ($($function:ident),+) => {$(
+        #[fexit]
+        fn $function(context: FExitContext) {
+            if let Some(member) = Member::current()
+                && context.ret::<i32>() == Ok(0)
+            {
+                member.traffic.empty_polls += 1;
+            }
+        }
+    )+};
+}
+
+count_if_empty!(do_sys_poll, core_sys_select, do_epoll_wait);

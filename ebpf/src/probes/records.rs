@@ -1,0 +1,95 @@
+//! Describes a task to the agent, and counts the times when that fails.
+
+use aya_ebpf::bindings::{BPF_RB_AVAIL_DATA, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
+use aya_ebpf::macros::map;
+use aya_ebpf::maps::{PerCpuArray, RingBuf};
+use foretime_ebpf::{Field, Record, flags};
+
+use crate::kernel::{Typed, is_leader};
+use crate::member::Member;
+
+/// Room for the ends of some 5,000 tasks.
+const RING_BYTES: u32 = 2 << 20;
+
+#[map]
+static EVENTS: RingBuf = RingBuf::with_byte_size(RING_BYTES, 0);
+
+#[map]
+static LOST: PerCpuArray<u64> = PerCpuArray::with_max_entries(1, 0);
+
+#[inline(always)]
+pub fn count_loss() {
+    if let Some(count) = LOST.get_ptr_mut(0) {
+        // SAFETY: the pointer is to this processor's own counter.
+        unsafe { *count += 1 };
+    }
+}
+
+/// Queues a record. The agent is woken only for a launcher, or when the ring begins to fill:
+/// waking it at each exit would cost a job that forks much more than the probes do.
+#[inline(always)]
+pub fn send(task: Typed, member: &Member) {
+    let is_filling = EVENTS.query(BPF_RB_AVAIL_DATA.into()) > u64::from(RING_BYTES / 8);
+    let wake = match is_filling || member.is(flags::LAUNCHER) {
+        true => BPF_RB_FORCE_WAKEUP,
+        false => BPF_RB_NO_WAKEUP,
+    };
+    let record = describe(task, member);
+    if EVENTS.output::<Record>(&record, wake.into()).is_err() {
+        count_loss();
+    }
+}
+
+#[inline(always)]
+pub fn describe(task: Typed, member: &Member) -> Record {
+    let [resident_pages, peak_pages, shared_pages] = memory(task, member);
+    let leader = if is_leader(task) { flags::LEADER } else { 0 };
+    Record {
+        task: member.task,
+        family: member.family,
+        pid: member.ids.pid,
+        tid: member.ids.tid,
+        sleeps: task.get::<u64>(Field::TaskSleeps) as u32,
+        name: task.address().get(Field::TaskName),
+        flags: member.flags | leader | state(task),
+        runtime_ns: task.get(Field::TaskRuntime),
+        user_ticks_ns: task.get(Field::TaskUserTicks),
+        system_ticks_ns: task.get(Field::TaskSystemTicks),
+        queued_ns: task.get_or_zero(Field::TaskQueued),
+        block_read: task.get_or_zero(Field::TaskBlockRead),
+        block_write: task.get_or_zero(Field::TaskBlockWrite),
+        resident_pages,
+        peak_pages,
+        shared_pages,
+        traffic: member.traffic,
+    }
+}
+
+#[inline(always)]
+fn state(task: Typed) -> u32 {
+    const UNINTERRUPTIBLE: u32 = 0x2;
+    /// With this, the wait is an idle one.
+    const NO_LOAD: u32 = 0x400;
+    match task.get::<u32>(Field::TaskState) {
+        0 => flags::RUNNING,
+        state if state & (UNINTERRUPTIBLE | NO_LOAD) == UNINTERRUPTIBLE => flags::BLOCKED,
+        _ => 0,
+    }
+}
+
+/// The process's resident pages, now and at most, and the shared ones among them.
+#[inline(always)]
+fn memory(task: Typed, member: &Member) -> [u64; 3] {
+    let memory = task.follow(Field::TaskMemory);
+    if memory.0.is_null() {
+        // An exiting task leaves its peak behind, unless it is being freed and all that has gone.
+        let peak = task.follow(Field::TaskSignal).get(Field::SignalPeak);
+        let is_own = peak > member.inherited_peak_pages && !member.is(flags::FREED);
+        return [0, if is_own { peak } else { 0 }, 0];
+    }
+    // Processors add to these in batches, so a small one can be below zero.
+    let pages = |field| memory.get::<i64>(field).max(0) as u64;
+    let shared = pages(Field::MemoryShared);
+    let resident = pages(Field::MemoryFile) + pages(Field::MemoryAnonymous) + shared;
+    [resident, resident.max(pages(Field::MemoryPeak)), shared]
+}

@@ -1,0 +1,106 @@
+//! What differs between kernels and architectures. The agent looks it up and writes it into the
+//! probes' read-only data, where the verifier takes it for constants.
+
+/// The offset of a [`Field`] that this kernel lacks.
+pub const ABSENT: u32 = u32::MAX;
+
+macro_rules! fields {
+    ($($name:ident: $($path:literal)|+,)*) => {
+        /// A member of a kernel structure that the probes read.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Field {
+            $($name,)*
+        }
+
+        impl Field {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            /// Where kernels have kept the member, each as a structure and a path within it.
+            pub const fn paths(self) -> &'static [&'static str] {
+                match self {
+                    $(Self::$name => &[$($path,)+],)*
+                }
+            }
+        }
+    };
+}
+
+fields! {
+    TaskState: "task_struct.__state" | "task_struct.state",
+    TaskStorage: "task_struct.bpf_storage",
+    TaskTid: "task_struct.pid",
+    TaskTgid: "task_struct.tgid",
+    TaskName: "task_struct.comm",
+    TaskSleeps: "task_struct.nvcsw",
+    TaskLeader: "task_struct.group_leader",
+    TaskPid: "task_struct.thread_pid",
+    TaskRuntime: "task_struct.se.sum_exec_runtime",
+    TaskUserTicks: "task_struct.utime",
+    TaskSystemTicks: "task_struct.stime",
+    TaskQueued: "task_struct.sched_info.run_delay",
+    TaskBlockRead: "task_struct.ioac.read_bytes",
+    TaskBlockWrite: "task_struct.ioac.write_bytes",
+    TaskMemory: "task_struct.mm",
+    TaskSignal: "task_struct.signal",
+    TaskFiles: "task_struct.files",
+    TaskX86Status: "task_struct.thread_info.status",
+    TaskThreadFlags: "task_struct.thread_info.flags",
+    PidLevel: "pid.level",
+    PidNumbers: "pid.numbers",
+    NamespaceInode: "pid_namespace.ns.inum",
+    MemoryFile: "mm_struct.rss_stat.0.count" | "mm_struct.rss_stat.count.0",
+    MemoryAnonymous: "mm_struct.rss_stat.1.count" | "mm_struct.rss_stat.count.1",
+    MemoryShared: "mm_struct.rss_stat.3.count" | "mm_struct.rss_stat.count.3",
+    MemoryPeak: "mm_struct.hiwater_rss",
+    SignalPeak: "signal_struct.maxrss",
+    FilesTable: "files_struct.fdt",
+    TableFiles: "fdtable.fd",
+    FileOperations: "file.f_op",
+    FileInode: "file.f_inode",
+    FilePrivate: "file.private_data",
+    InodeMode: "inode.i_mode",
+    InodeDevice: "inode.i_rdev",
+    InodeSuper: "inode.i_sb",
+    SuperMagic: "super_block.s_magic",
+    SocketSock: "socket.sk",
+    SockFamily: "sock.__sk_common.skc_family",
+    SockType: "sock.sk_type",
+    SockProtocol: "sock.sk_protocol",
+    SockKernel: "sock.sk_kern_sock",
+    // x86-64, then AArch64.
+    CallNumber: "pt_regs.orig_ax" | "pt_regs.syscallno",
+    CallFirst: "pt_regs.di" | "pt_regs.orig_x0",
+    CallSecond: "pt_regs.si" | "pt_regs.regs.1",
+    CallThird: "pt_regs.dx" | "pt_regs.regs.2",
+}
+
+impl Field {
+    /// Whether the probes work without it.
+    pub const fn is_optional(self) -> bool {
+        use Field::*;
+        matches!(
+            self,
+            TaskQueued | TaskBlockRead | TaskBlockWrite | TaskX86Status
+        )
+    }
+}
+
+/// The length of the table that gives each system call's number a [`Call`], or 0.
+pub const SYSCALLS: usize = 512;
+
+/// The system calls that count. Those that move bytes differ in where their descriptors are.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Call {
+    /// From the first argument.
+    Read = 1,
+    /// To the first argument.
+    Write,
+    /// From the second argument to the first.
+    Sendfile,
+    /// From the first argument to the third.
+    Splice,
+    /// Waits for descriptors or for a turn, and returns 0 if nothing came of it.
+    Poll,
+    Ioctl,
+}
