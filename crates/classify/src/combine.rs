@@ -51,7 +51,7 @@ pub fn combine<'a>(
     let mut job = sum(parts());
     let offset_s = |part: &Profile| part.start.since(job.start).as_f64();
     let ends_s = parts().map(|part| offset_s(part) + part.timeline.span_s());
-    let blank = Track::spanning(ends_s.fold(0.0, f64::max).min(u32::MAX.into()));
+    let blank = Track::spanning(ends_s.fold(0.0, f64::max));
 
     let (mut track, mut nodes, mut tasks) = (blank.clone(), Vec::new(), Vec::new());
     for (index, (&name, parts)) in by_node.iter().enumerate() {

@@ -33,9 +33,11 @@ pub use significance::{ATTRIBUTES, Significance};
 pub use timeline::Timeline;
 pub use totals::Totals;
 
-/// Stored figures keep four decimals: more would be noise, and would double a report's size.
+/// Stored figures keep four decimals: more would be noise, and would double a report's size. They
+/// are also finite, or JSON could not hold them.
 fn rounded(value: f64) -> f64 {
-    (value * 1e4).round() / 1e4
+    let rounded = (value * 1e4).round() / 1e4;
+    if rounded.is_finite() { rounded } else { 0.0 }
 }
 
 /// `part / whole`, or zero where there is no whole.

@@ -8,6 +8,8 @@ use crate::{Shares, ratio, rounded};
 
 const MAX_SLICES: usize = 64;
 const FIRST_STEP_S: f64 = 0.125;
+/// No job runs for a century, whatever a damaged report says.
+const LONGEST_S: f64 = 4e9;
 
 /// Computing, I/O, communication, unknown, spinning and idle. The last two are kept apart because
 /// what they count as depends on facts that come later, such as the job's use of GPUs.
@@ -141,7 +143,7 @@ impl Track {
 
     /// Makes room up to an instant, joining slices in pairs as often as that takes.
     fn reach(&mut self, instant_s: f64) {
-        while instant_s > self.step_s * MAX_SLICES as f64 {
+        while instant_s.min(LONGEST_S) > self.step_s * MAX_SLICES as f64 {
             let sum = |pair: &[[f64; COLUMNS]]| {
                 std::array::from_fn(|column| pair.iter().map(|slice| slice[column]).sum())
             };

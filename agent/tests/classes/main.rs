@@ -1,0 +1,150 @@
+//! The classes and phases that the real agent gives real programs. `cargo bench --bench classes`
+//! runs every program, and the paper's experiments at their full length.
+
+mod application_a;
+mod programs;
+mod workshop;
+
+use foretime_job::Class;
+use foretime_testkit::{has_program, require, require_root};
+
+use application_a::{A, A_PRIME, EVEN, Experiment, LABELS, Outcome};
+use workshop::Workshop;
+
+/// Checks a program of the table, and that it spent some time in a phase.
+fn check(name: &str, phase: &str) {
+    require_root!();
+    let program = programs::ALL.iter().find(|p| p.name == name).unwrap();
+    for tool in program.needs {
+        require!(has_program(tool), "{tool}");
+    }
+    let profile = program.measure();
+    assert_eq!(profile.class, program.expected, "\n{profile}");
+    let shows = |p: &foretime_classify::Phase| p.label == phase && p.share > 0.1;
+    assert!(profile.phases.iter().any(shows), "no {phase} in\n{profile}");
+}
+
+#[test]
+fn openssl_speed_is_cpu_bound() {
+    check("openssl speed", "cpu_user");
+}
+
+#[test]
+fn xz_is_cpu_bound() {
+    check("xz", "cpu_user");
+}
+
+#[test]
+fn dd_with_fsync_is_io_bound() {
+    check("dd conv=fsync", "file_write");
+}
+
+#[test]
+fn a_loopback_transfer_is_communication() {
+    check("iperf3, TCP", "tcp_write");
+}
+
+#[test]
+fn a_sleeper_that_logs_is_idle() {
+    check("a sleeper that logs a line a second", "idle");
+}
+
+#[test]
+fn reads_through_io_uring_are_io_bound() {
+    check("fio, io_uring", "file_read");
+}
+
+#[test]
+fn mpi_ranks_that_wait_are_seen_to_spin() {
+    check("hpcc, 2 MPI ranks over TCP", "spinning");
+}
+
+const SHORT: Experiment = Experiment {
+    percentages: EVEN,
+    seconds: 10.0,
+    interval: "200ms",
+    hogs: 0,
+};
+
+fn assert_four_phases(outcome: &Outcome, class: Class) {
+    let Outcome {
+        clock,
+        measured,
+        profile,
+        ..
+    } = outcome;
+    let context = format!("by the clock {clock:.1?}, measured {measured:.1?}\n{profile}");
+    assert!(
+        measured.iter().all(|&share| share > 0.0),
+        "a phase is missing: {context}"
+    );
+    assert!(outcome.error() <= 5.0, "{context}");
+    assert_eq!(profile.class, class, "{context}");
+}
+
+#[test]
+fn application_a_has_four_phases_which_its_network_keeps_for_a_prime() {
+    require_root!();
+    let shop = Workshop::new();
+    // A third of the paper's length at a quarter of its interval, so that sending fills samples.
+    let a = Experiment {
+        percentages: A,
+        seconds: 23.0,
+        interval: "50ms",
+        hogs: 0,
+    }
+    .run(&shop);
+    assert_four_phases(&a, Class::CpuBound);
+    let known = a.prototypes();
+    assert!(
+        LABELS
+            .iter()
+            .all(|label| known.contains(&label.to_string())),
+        "{known:?}"
+    );
+
+    let a_prime = Experiment {
+        percentages: A_PRIME,
+        ..SHORT
+    }
+    .run(&shop);
+    assert_four_phases(&a_prime, Class::IoBound);
+    let gained = |label: &str| {
+        let samples = |outcome: &Outcome| {
+            let columns = outcome.network.columns().take(known.len());
+            let alike = columns.filter(|(column, _)| column.label() == label);
+            alike.map(|(_, samples)| samples as i64).sum::<i64>()
+        };
+        samples(&a_prime) - samples(&a)
+    };
+    let gains = LABELS.map(gained);
+    assert!(
+        gains[2] > gains[1] && gains[0] > 0,
+        "the old prototypes gained {gains:?}"
+    );
+}
+
+#[test]
+fn phases_of_a_tenth_or_more_are_each_within_five_points() {
+    require_root!();
+    assert_four_phases(&SHORT.run(&Workshop::new()), Class::CpuBound);
+}
+
+#[test]
+fn one_hog_changes_no_phase() {
+    require_root!();
+    let loaded = Experiment { hogs: 1, ..SHORT };
+    assert_four_phases(&loaded.run(&Workshop::new()), Class::CpuBound);
+}
+
+#[test]
+fn three_hogs_and_a_longer_interval_change_no_phase() {
+    require_root!();
+    let loaded = Experiment {
+        hogs: 3,
+        interval: "500ms",
+        seconds: 20.0,
+        ..SHORT
+    };
+    assert_four_phases(&loaded.run(&Workshop::new()), Class::CpuBound);
+}

@@ -1,0 +1,137 @@
+//! A whole job from its nodes' profiles and its allocation.
+
+use foretime_classify::{Allocation, Caveat, combine};
+use foretime_job::{Class, Cpus, Seconds};
+
+use super::*;
+
+fn job(nodes: &[&Profile], allocation: Allocation) -> Profile {
+    let names = ["n1", "n2", "n3"].into_iter();
+    combine(names.zip(nodes.iter().copied()), &allocation)
+}
+
+fn steady(counters: Counters) -> Profile {
+    profile_of(&[(64, counters)])
+}
+
+#[test]
+fn one_node_is_the_job() {
+    let node = profile_of(&[(7, computing()), (2, sleeping()), (1, sending())]);
+    let whole = job(&[&node], Allocation::default());
+    assert_eq!(whole.phases, node.phases);
+    assert_eq!(whole.timeline, node.timeline);
+    assert_eq!(whole.summary(), node.summary());
+}
+
+#[test]
+fn idle_nodes_are_unused_cores_not_an_idle_job() {
+    let (busy, idle) = (steady(computing()), steady(sleeping()));
+    let cpus = Some(Cpus(8));
+    let whole = job(
+        &[&idle, &busy, &idle],
+        Allocation {
+            cpus,
+            ..Allocation::default()
+        },
+    );
+    assert_eq!(phases(&whole), [("cpu_user", 100)]);
+    assert_eq!(whole.unused_share(), Some(0.875));
+    assert_eq!(whole.nodes[0].summary.class, Class::Idle);
+    assert_eq!(whole.tasks[0].node.as_deref(), Some("n2"));
+}
+
+#[test]
+fn a_job_is_idle_only_while_all_its_nodes_are() {
+    let early = profile_of(&[(16, computing()), (48, sleeping())]);
+    let late = profile_of(&[(48, sleeping()), (16, writing())]);
+    let whole = job(&[&early, &late], Allocation::default());
+    assert_eq!(
+        phases(&whole),
+        [("idle", 50), ("cpu_user", 25), ("file_write", 25)]
+    );
+    let expected = "C".repeat(16) + &".".repeat(32) + &"F".repeat(16);
+    assert_eq!(whole.timeline.to_string(), expected);
+}
+
+#[test]
+fn a_job_with_a_silent_node_is_not_called_idle_or_wasteful() {
+    let allocation = Allocation {
+        nodes: Some(2),
+        cpus: Some(Cpus(8)),
+        ..Allocation::default()
+    };
+    let whole = job(&[&steady(sleeping())], allocation);
+    assert_eq!((whole.class, whole.unused_share()), (Class::Unknown, None));
+    assert!(whole.summary().is_partial);
+    assert_eq!(
+        job(&[&steady(computing())], allocation).class,
+        Class::CpuBound
+    );
+}
+
+#[test]
+fn a_restart_adds_up_and_leaves_a_hole() {
+    let before = profile_of(&[(32, computing())]);
+    let after = Profile {
+        start: UnixTime(48),
+        ..profile_of(&[(16, writing())])
+    };
+    let whole = combine([("n1", &after), ("n1", &before)], &Allocation::default());
+    assert_eq!(phases(&whole), [("cpu_user", 67), ("file_write", 33)]);
+    assert_eq!(whole.totals.file_write, Some(16 * 300 * MB));
+    let expected = "C".repeat(32) + &" ".repeat(16) + &"F".repeat(16);
+    assert_eq!(whole.timeline.to_string(), expected);
+    assert!(whole.not_observed.contains(&Caveat::Gap));
+}
+
+#[test]
+fn a_small_part_of_a_long_run_gives_no_class() {
+    let class = |run| {
+        let run = Some(Seconds(run));
+        job(
+            &[&steady(computing())],
+            Allocation {
+                run,
+                ..Allocation::default()
+            },
+        )
+        .class
+    };
+    assert_eq!((class(100), class(3600)), (Class::CpuBound, Class::Unknown));
+    assert_eq!(job(&[], Allocation::default()).class, Class::Unknown);
+}
+
+#[test]
+fn what_one_node_did_not_observe_is_not_a_total() {
+    let mut blind = steady(computing());
+    blind.totals.tcp_write = None;
+    let totals = job(&[&steady(sending()), &blind], Allocation::default()).totals;
+    assert_eq!((totals.tcp_write, totals.tcp_read), (None, Some(0)));
+}
+
+#[test]
+fn a_gpu_job_is_idle_only_if_accounting_says_that_its_gpus_were() {
+    let class = |gpus, gpu_percent| {
+        let allocation = Allocation {
+            gpus: Some(gpus),
+            gpu_percent,
+            ..Allocation::default()
+        };
+        job(&[&steady(sleeping())], allocation).class
+    };
+    assert_eq!(class(2, None), Class::Unknown);
+    assert_eq!(class(2, Some(180.0)), Class::CpuBound);
+    assert_eq!(class(2, Some(60.0)), Class::Unknown);
+    assert_eq!(class(2, Some(0.0)), Class::Idle);
+    assert_eq!(class(0, None), Class::Idle);
+}
+
+#[test]
+fn a_command_that_opened_a_gpu_is_not_called_idle() {
+    let mut profiler = profiler();
+    run(&mut profiler, 10, &[sleeping()]);
+    profiler.note(Caveat::Gpu);
+    let profile = profiler.profile();
+    assert_eq!(profile.class, Class::Unknown);
+    assert!(profile.timeline.to_string().chars().all(|c| c == '?'));
+}
