@@ -1,5 +1,6 @@
 //! `foretime`: parses the command line and hands over to one module for each subcommand.
 
+mod input;
 mod output;
 
 use std::io;

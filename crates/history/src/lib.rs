@@ -1,6 +1,8 @@
 //! Reads a scheduler's history of jobs as a stream, whatever form it is in. The form is told from
 //! the content, never from a file's name.
 
+mod dates;
+mod distinct;
 mod error;
 mod format;
 mod options;
@@ -17,6 +19,8 @@ use std::path::Path;
 
 use foretime_job::Job;
 
+pub use dates::parse_date;
+pub use distinct::Distinct;
 pub use error::{Error, Problem};
 pub use format::Format;
 pub use options::{DateOrder, Options};

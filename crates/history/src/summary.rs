@@ -40,6 +40,8 @@ pub enum Reason {
     BadValue,
     /// The same run was read before.
     Repeated,
+    /// A whole file of a folder.
+    NotAHistory,
     StepWithoutJob,
     /// SWF's line for one slice of a job that was swapped out; another line sums them up.
     PartialRun,
@@ -116,6 +118,7 @@ impl fmt::Display for Reason {
             Self::Malformed => "not shaped like a record",
             Self::BadValue => "a value is missing or unreadable",
             Self::Repeated => "the same run was read before",
+            Self::NotAHistory => "not a history",
             Self::StepWithoutJob => "a step whose job is not there",
             Self::PartialRun => "a slice of a job that another line sums up",
             Self::ArrayParent => "an array as a whole, whose tasks have their own records",
@@ -146,7 +149,12 @@ impl fmt::Display for Summary {
         }
         f.write_str(".")?;
         for (reason, skipped) in &self.skipped {
-            write!(f, "\nSkipped {}: {reason}", Count(skipped.rows, "row"))?;
+            let unit = if *reason == Reason::NotAHistory {
+                "file"
+            } else {
+                "row"
+            };
+            write!(f, "\nSkipped {}: {reason}", Count(skipped.rows, unit))?;
             let shown = if reason.is_fault() { EXAMPLES } else { 1 };
             for example in skipped.first.iter().take(shown) {
                 write!(f, "\n  {example}")?;

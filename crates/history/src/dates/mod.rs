@@ -1,0 +1,119 @@
+//! Instants as Slurm prints them, as spreadsheets write them back, and as people type them.
+
+mod spelling;
+mod typed;
+
+use foretime_job::UnixTime;
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, date};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+
+use crate::{DateOrder, Options};
+use spelling::Spelling;
+
+pub use typed::parse_date;
+
+/// The days from 1899-12-30, as spreadsheets count, of the years 1970 to 2118.
+const SERIAL_DAYS: std::ops::Range<f64> = 25_569.0..80_000.0;
+
+/// A local time names two instants in the hour that repeats when summer time ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Moment {
+    pub early: UnixTime,
+    pub late: UnixTime,
+}
+
+impl Moment {
+    fn exactly(seconds: i64) -> Self {
+        let at = UnixTime(seconds);
+        Self {
+            early: at,
+            late: at,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum DateError {
+    Unreadable,
+    /// Day and month could be either way round.
+    Ambiguous,
+}
+
+/// Reads the instants of one history, and learns from them which of day and month comes first.
+pub(crate) struct Calendar {
+    zone: TimeZone,
+    order: Option<DateOrder>,
+    counts_days: bool,
+}
+
+impl Calendar {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            zone: options.time_zone.clone().unwrap_or_else(TimeZone::system),
+            order: options.date_order,
+            counts_days: false,
+        }
+    }
+
+    pub fn knows_order(&self) -> bool {
+        self.order.is_some()
+    }
+
+    /// `None` for Slurm's ways to say that there is no such time.
+    pub fn read(&mut self, text: &str) -> Result<Option<Moment>, DateError> {
+        let absent = ["", "0", "None", "Unknown", "N/A"];
+        if absent.iter().any(|word| word.eq_ignore_ascii_case(text)) {
+            return Ok(None);
+        }
+        let moment = match text.parse::<f64>() {
+            Ok(number) => self.counted(text, number),
+            Err(_) => {
+                let spelling = Spelling::read(text).ok_or(DateError::Unreadable)?;
+                let local = spelling.resolve(&mut self.order)?;
+                self.place(local, spelling.offset)
+            }
+        };
+        moment.map(Some).ok_or(DateError::Unreadable)
+    }
+
+    /// Unix time in seconds or milliseconds, or a spreadsheet's days.
+    fn counted(&mut self, text: &str, number: f64) -> Option<Moment> {
+        if SERIAL_DAYS.contains(&number) && (self.counts_days || number.fract() > 0.0) {
+            self.counts_days = true;
+            let since = SignedDuration::from_secs((number * 86_400.0).round() as i64);
+            return self.place(
+                date(1899, 12, 30).at(0, 0, 0, 0).checked_add(since).ok()?,
+                None,
+            );
+        }
+        // A spreadsheet's 1.79822E+09 has lost the hours.
+        if text.contains(['e', 'E']) {
+            return None;
+        }
+        let seconds = if number >= 1e11 {
+            number / 1000.0
+        } else {
+            number
+        };
+        (1.0..1e10)
+            .contains(&seconds)
+            .then(|| Moment::exactly(seconds as i64))
+    }
+
+    fn place(&self, local: DateTime, offset: Option<Offset>) -> Option<Moment> {
+        let at = |offset: Offset| Some(UnixTime(offset.to_timestamp(local).ok()?.as_second()));
+        let (early, late) = match offset {
+            Some(offset) => (offset, offset),
+            None => match self.zone.to_ambiguous_timestamp(local).offset() {
+                AmbiguousOffset::Unambiguous { offset } => (offset, offset),
+                AmbiguousOffset::Gap { before, .. } => (before, before),
+                AmbiguousOffset::Fold { before, after } => (before, after),
+            },
+        };
+        Some(Moment {
+            early: at(early)?,
+            late: at(late)?,
+        })
+    }
+}
