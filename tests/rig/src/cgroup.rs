@@ -30,7 +30,7 @@ impl Freezer {
         let unique = SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos();
         let folder = parent.join(format!("{PREFIX}{unique}"));
         fs::create_dir(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        let in_use = File::open(&folder)?;
+        let in_use = lock_file(&folder)?;
         in_use.lock()?;
         Ok(Self {
             folder,
@@ -70,6 +70,11 @@ pub fn mount_freezer() -> Result<()> {
     .context("cannot mount the freezer")
 }
 
+/// Not the folder itself, which Slurm locks.
+fn lock_file(cgroup: &Path) -> io::Result<File> {
+    File::open(cgroup.join("cgroup.procs"))
+}
+
 fn own_cgroup() -> Result<PathBuf> {
     let cgroups = fs::read_to_string("/proc/self/cgroup")?;
     let own = cgroups
@@ -83,7 +88,7 @@ fn remove_abandoned(parent: &Path) -> io::Result<()> {
     for entry in fs::read_dir(parent)? {
         let entry = entry?;
         let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX);
-        if is_ours && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+        if is_ours && lock_file(&entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
             // It may still be emptying; the next run tries again.
             let _ = remove(&entry.path());
         }

@@ -153,19 +153,18 @@ impl Cluster {
     }
 
     fn make_folders(&self) -> Result<()> {
-        for folder in [
-            "bin",
-            "log",
-            "plugins",
-            "spool",
-            "state",
-            "work",
-            "../munge",
-            "../foretime",
-        ] {
+        for folder in ["munge", "foretime", "slurmctld"] {
+            fs::create_dir(format!("/run/{folder}"))?;
+        }
+        for node in 1..=self.options.nodes {
+            fs::create_dir_all(format!("{HOME}/spool/n{node}"))?;
+        }
+        for folder in ["bin", "log", "plugins", "state", "work"] {
             fs::create_dir_all(format!("{HOME}/{folder}"))?;
         }
-        chown(format!("{HOME}/state"), Some(SLURM_UID), Some(SLURM_UID))?;
+        for folder in [&format!("{HOME}/state"), "/run/slurmctld"] {
+            chown(folder, Some(SLURM_UID), Some(SLURM_UID))?;
+        }
         fs::set_permissions(format!("{HOME}/work"), Permissions::from_mode(0o1777))?;
         if self.options.accounting {
             accounting::copy_empty_database()?;

@@ -40,7 +40,7 @@ fn daemons(options: &Options) -> String {
          SlurmUser=slurm
          PluginDir={plugins}:{HOME}/plugins
          StateSaveLocation={HOME}/state
-         SlurmctldPidFile={HOME}/state/slurmctld.pid
+         SlurmctldPidFile=/run/slurmctld/pid
          SlurmdPidFile={HOME}/spool/%n.pid
          SlurmdSpoolDir={HOME}/spool/%n
          SlurmdParameters=config_overrides

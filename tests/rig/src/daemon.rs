@@ -59,7 +59,7 @@ impl Daemon {
                 let mut other_host = command("unshare --uts --mount sh -c");
                 other_host.arg(format!(
                     "hostname backup && mount -t tmpfs tmpfs /run/foretime && \
-                     exec {programs}/slurmctld -D"
+                     mount -t tmpfs tmpfs /run/slurmctld && exec {programs}/slurmctld -D"
                 ));
                 other_host
             }
