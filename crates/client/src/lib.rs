@@ -1,1 +1,140 @@
-//! HTTP to the server, authenticated by munge.
+//! Calls to the server over HTTP: on its Unix socket, or on TCP with a munge credential.
+
+pub mod munge;
+
+use std::io;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use foretime_protocol::{Call, Filter, ListJobs, Record};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Bytes;
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
+use hyper::{Request, StatusCode};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpStream, UnixStream};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot reach the foretime server at {0}; is `foretime serve` running?")]
+    Unreachable(String, #[source] io::Error),
+    #[error(transparent)]
+    Munge(#[from] munge::Error),
+    #[error("the server answered: {message}")]
+    Refused { status: u16, message: String },
+    #[error("the server's answer is not what this version of foretime expects")]
+    Json(#[from] serde_json::Error),
+}
+
+impl Error {
+    /// Whether the same call may succeed later. Only a request that is itself at fault cannot.
+    pub fn is_temporary(&self) -> bool {
+        !matches!(
+            self,
+            Self::Refused {
+                status: 400 | 413,
+                ..
+            }
+        )
+    }
+}
+
+/// A blocking client, which makes one connection for each call.
+#[derive(Clone)]
+pub struct Client {
+    server: foretime_config::Server,
+    timeout: Duration,
+}
+
+impl Client {
+    pub fn new(server: &foretime_config::Server) -> Self {
+        Self {
+            server: server.clone(),
+            timeout: Duration::from_secs(60),
+        }
+    }
+
+    /// How long a call may take in all.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    pub fn call<C: Call>(&self, call: &C) -> Result<C::Reply, Error> {
+        let body = serde_json::to_vec(call)?;
+        let mut request = Request::post(C::PATH)
+            .header(HOST, "foretime")
+            .header(CONTENT_TYPE, "application/json");
+        if self.server.address.is_some() {
+            let socket = self.server.munge_socket.as_deref();
+            request = request.header(AUTHORIZATION, munge::sign(socket, C::PATH, &body)?);
+        }
+        let request = request.body(Full::from(body)).map_err(io::Error::other);
+        let (status, reply) = request
+            .and_then(|request| self.send(request))
+            .map_err(|error| Error::Unreachable(self.place(), error))?;
+        if !status.is_success() {
+            return Err(Error::Refused {
+                status: status.as_u16(),
+                message: String::from_utf8_lossy(&reply).trim().to_owned(),
+            });
+        }
+        Ok(serde_json::from_slice(&reply)?)
+    }
+
+    /// Hands over each job that passes the filter, oldest first, a page at a time.
+    pub fn records(
+        &self,
+        filter: &Filter,
+        mut each: impl FnMut(Record) -> ControlFlow<()>,
+    ) -> Result<(), Error> {
+        let mut list = ListJobs {
+            filter: filter.clone(),
+            after: None,
+        };
+        loop {
+            let page = self.call(&list)?;
+            list.after = page.next;
+            if page.records.into_iter().try_for_each(&mut each).is_break() || list.after.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn place(&self) -> String {
+        let socket = || self.server.api_socket().display().to_string();
+        self.server.address.clone().unwrap_or_else(socket)
+    }
+
+    fn send(&self, request: Request<Full<Bytes>>) -> io::Result<(StatusCode, Bytes)> {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        let call = async {
+            match &self.server.address {
+                Some(address) => exchange(TcpStream::connect(address).await?, request).await,
+                None => {
+                    exchange(
+                        UnixStream::connect(self.server.api_socket()).await?,
+                        request,
+                    )
+                    .await
+                }
+            }
+            .map_err(io::Error::other)
+        };
+        runtime.block_on(async { tokio::time::timeout(self.timeout, call).await })?
+    }
+}
+
+async fn exchange(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    request: Request<Full<Bytes>>,
+) -> hyper::Result<(StatusCode, Bytes)> {
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+    tokio::spawn(connection);
+    let response = sender.send_request(request).await?;
+    let status = response.status();
+    Ok((status, response.into_body().collect().await?.to_bytes()))
+}

@@ -1,1 +1,5 @@
 //! The only caller of Slurm's commands.
+
+mod command;
+
+pub use command::{Error, Slurm};

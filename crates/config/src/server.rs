@@ -1,0 +1,56 @@
+//! The `[server]` section: where the server is, and who may do what.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    /// The `host:port` at which agents and commands find the server; else they use its socket.
+    pub address: Option<String>,
+    pub listen: SocketAddr,
+    pub state_dir: PathBuf,
+    pub run_dir: PathBuf,
+    /// munged's socket, where it is not the library's default.
+    pub munge_socket: Option<PathBuf>,
+    /// Who may use the submit socket. Root and the server's own user may do everything.
+    pub scheduler_user: String,
+    /// Who may see all jobs, import, pause and forget.
+    pub admins: Vec<String>,
+    /// Who may report measurements.
+    pub reporters: Vec<String>,
+    /// How long a job is kept after its submission; for ever if unset.
+    #[serde(with = "humantime_serde")]
+    pub retention: Option<Duration>,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            address: None,
+            listen: (Ipv4Addr::LOCALHOST, 6830).into(),
+            state_dir: "/var/lib/foretime".into(),
+            run_dir: "/run/foretime".into(),
+            munge_socket: None,
+            scheduler_user: "slurm".into(),
+            admins: Vec::new(),
+            reporters: Vec::new(),
+            retention: None,
+        }
+    }
+}
+
+impl Server {
+    /// Where the plugin and the hook ask.
+    pub fn submit_socket(&self) -> PathBuf {
+        self.run_dir.join("submit.sock")
+    }
+
+    /// Where commands on the server's host make their calls. The kernel vouches for the caller.
+    pub fn api_socket(&self) -> PathBuf {
+        self.run_dir.join("api.sock")
+    }
+}

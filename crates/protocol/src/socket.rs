@@ -1,0 +1,76 @@
+//! What the plugin and the hook say to the server: one JSON line each way, on a Unix socket.
+
+use foretime_job::{Class, Name, Seconds, Submission};
+use serde::{Deserialize, Serialize};
+
+use crate::{SlurmSettings, TagField};
+
+pub const VERSION: u32 = 1;
+pub const DEFAULT_PATH: &str = "/run/foretime/submit.sock";
+/// Names another path, in the environment of the scheduler's daemon.
+pub const PATH_VARIABLE: &str = "FORETIME_SOCKET";
+/// The longest line in either direction, in bytes.
+pub const MAX_LINE: usize = 64 * 1024;
+
+/// `{"version":1,"submit":{...}}`
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub version: u32,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// A job is being submitted.
+    Submit(Box<Ask>),
+    /// Someone is changing a job's time limit, so that a shorter one is not the scheduler's doing.
+    /// The id is as they typed it. The answer is empty, and need not be waited for.
+    LimitChanged { job: Name },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ask {
+    /// The server sets `at` from its own clock, and `user` from `uid` where it is empty.
+    pub submission: Submission,
+    pub uid: Option<u32>,
+    pub shape: Shape,
+    /// The running controller's settings. `None` means that PBS is asking.
+    pub slurm: Option<SlurmSettings>,
+}
+
+/// The ways in which a job is not a plain one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shape {
+    /// A whole array, or the tasks of one that still share a job record.
+    pub array: bool,
+    pub heterogeneous: bool,
+    pub deadline: bool,
+    pub reservation: bool,
+    /// The user's own `--time-min`; in PBS `min_walltime`, `max_walltime` or `soft_walltime`.
+    pub own_minimum: bool,
+    pub burst_buffer: bool,
+    /// The comment holds [`OPT_OUT`].
+    pub opted_out: bool,
+}
+
+/// In a job's comment, this keeps foretime away from the job.
+pub const OPT_OUT: &str = "foretime:off";
+
+/// What to do to the job. A missing key means nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub version: u32,
+    /// To be put into `tag_field` by [`crate::Tag::put`]. A soft limit always comes with a tag.
+    pub tag: Option<String>,
+    pub tag_field: TagField,
+    pub class: Option<Class>,
+    /// Whole minutes, and less than the job's limit.
+    pub soft_limit_s: Option<Seconds>,
+    /// For the user's terminal.
+    pub message: Option<String>,
+}

@@ -1,0 +1,76 @@
+//! Why a job has no soft limit. The log, `foretime show` and the metrics all speak of this value.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! reasons {
+    ($($variant:ident $name:literal $text:literal,)*) => {
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+        )]
+        pub enum Withheld {
+            $(#[doc = $text] #[serde(rename = $name)] $variant,)*
+            /// A reason that a later release added.
+            #[serde(other, rename = "other")]
+            Other,
+        }
+
+        impl Withheld {
+            /// The short name, as in JSON and the metrics.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                    Self::Other => "other",
+                }
+            }
+        }
+
+        impl fmt::Display for Withheld {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self {
+                    $(Self::$variant => $text,)*
+                    Self::Other => "a reason that this version of foretime does not know",
+                })
+            }
+        }
+    };
+}
+
+reasons! {
+    OptedOut "opted-out" "the job's comment says foretime:off",
+    NoHistory "no-history" "there is no history to learn from",
+    FewLikeJobs "few-like-jobs" "too few jobs like it have finished",
+    LowConfidence "low-confidence" "the run times of jobs like it disagree",
+    Observing "observing" "foretime is in observe mode for this job",
+    Paused "paused" "foretime is paused",
+    Stopped "stopped" "Slurm cut a job's limit, so estimates are stopped until an admin resumes them",
+    StoreFailing "store-failing" "the store cannot be written, so the estimate could not be kept",
+
+    StaleFacts "stale-facts" "foretime has no recent view of the cluster's settings",
+    OldSlurm "old-slurm" "Slurm before 24.05.5 would cut the job's limit to the estimate",
+    NoBackfill "no-backfill" "SchedulerType is not sched/backfill",
+    NoSoftLimitFlag "no-soft-limit-flag" "SchedulerParameters lacks time_min_as_soft_limit",
+    NoDefaultTime "no-default-time" "a partition has no DefaultTime",
+    PartitionLimitsNotEnforced "partition-limits-not-enforced" "EnforcePartLimits is not ALL",
+    NoPrologSlurmctld "no-prolog-slurmctld" "there is no PrologSlurmctld",
+    PluginNotLast "plugin-not-last" "foretime is not last in JobSubmitPlugins",
+    Federation "federation" "the cluster is part of a federation",
+
+    UnsplitArray "unsplit-array" "an array's tasks get their estimates one by one, as their turn nears",
+    Heterogeneous "heterogeneous" "Slurm would cut a heterogeneous job's limit to the estimate",
+    NoLimit "no-limit" "the job has no time limit of its own",
+    NotBelowLimit "not-below-limit" "the estimate is not below the job's limit",
+    LongLimit "long-limit" "the job's limit is above the site's max_limit for estimates",
+    Deadline "deadline" "the job has a deadline",
+    InReservation "in-reservation" "the job asks for a reservation",
+    OwnMinimum "own-minimum" "the job has a minimum or soft time of its own",
+    BurstBuffer "burst-buffer" "the job uses a burst buffer",
+    UnknownPartition "unknown-partition" "the job's partition is not one that foretime has seen",
+    OverPartitionLimit "over-partition-limit" "the job's limit is above its partition's MaxTime",
+    CrossesReservation "crosses-reservation" "the job could reach a reservation within its limit",
+    AccountingLimit "accounting-limit" "a time limit of the job's QOS or association applies to it",
+    AlreadyStarted "already-started" "the job had started before foretime saw it",
+    Overridden "overridden" "someone else changed the job's TimeMin",
+    Withdrawn "withdrawn" "the estimates were withdrawn",
+}
