@@ -1,7 +1,11 @@
 //! `foretime`: parses the command line and hands over to one module for each subcommand.
 
+mod advise;
 mod input;
 mod output;
+mod simulate;
+mod site;
+mod study;
 
 use std::io;
 use std::process::ExitCode;
@@ -17,10 +21,22 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Say what foretime would do to waits at a site, and how to set it
+    Advise(advise::Args),
+    /// Replay a history under a scheduling policy
+    Simulate(simulate::Args),
+    /// Plan an experiment, run it and model its makespan
+    #[command(subcommand)]
+    Study(study::Command),
+}
 
 fn run(command: Command) -> anyhow::Result<()> {
-    match command {}
+    match command {
+        Command::Advise(args) => advise::run(args),
+        Command::Simulate(args) => simulate::run(args),
+        Command::Study(command) => study::run(command),
+    }
 }
 
 fn main() -> ExitCode {

@@ -69,6 +69,7 @@ pub struct ClosedLoop<'a> {
     learner: Learner<'a>,
     setting: Setting,
     in_queue: bool,
+    from: UnixTime,
     estimates: Vec<Option<Seconds>>,
     /// What each waiting task's estimate rests on; `None` once it has started.
     revisions: Vec<Option<Revision>>,
@@ -82,10 +83,16 @@ impl<'a> ClosedLoop<'a> {
             learner: Learner::new(replay),
             setting,
             in_queue,
+            from: replay.workload().begin(),
             estimates: vec![None; replay.jobs().len()],
             revisions: vec![None; replay.jobs().len()],
             looks: BinaryHeap::new(),
         }
+    }
+
+    /// Only learns until `from`, as the server does in `observe` mode.
+    pub(crate) fn acting_from(self, from: UnixTime) -> Self {
+        Self { from, ..self }
     }
 
     /// The estimate that each task had when it started.
@@ -93,11 +100,14 @@ impl<'a> ClosedLoop<'a> {
         self.estimates
     }
 
+    fn limit(&self, task: usize) -> Seconds {
+        self.learner.replay.workload().tasks()[task].limit
+    }
+
     fn estimate(&mut self, task: usize, now: UnixTime) -> Option<Seconds> {
-        let job = self.learner.replay.jobs()[task];
         let prediction = self.learner.predict(task, now)?;
         self.revisions[task] = Some(self.learner.revision(task));
-        self.estimates[task] = self.setting.estimate(job, &prediction);
+        self.estimates[task] = self.setting.estimate(self.limit(task), &prediction);
         self.estimates[task]
     }
 
@@ -110,6 +120,9 @@ impl<'a> ClosedLoop<'a> {
 
 impl Estimator for ClosedLoop<'_> {
     fn submitted(&mut self, task: usize, now: UnixTime) -> Option<Seconds> {
+        if now < self.from || !self.setting.covers(self.limit(task)) {
+            return None;
+        }
         if self.in_queue {
             self.look_again(task, now);
         }

@@ -2,6 +2,7 @@
 //!
 //! A [`Workload`] is scheduled under a [`Policy`] into a [`Schedule`].
 
+pub mod advice;
 mod closed_loop;
 mod engine;
 mod plan;
@@ -11,14 +12,16 @@ mod replay;
 mod schedule;
 mod setting;
 mod square;
+mod timeline;
 mod workload;
 
 pub use closed_loop::ClosedLoop;
 pub use engine::Estimator;
 pub use plan::Rule;
 pub use policy::Policy;
-pub use replay::{Gaps, Replay};
+pub use replay::{Gaps, Machine, Replay};
 pub use schedule::{Schedule, Slot, Waits};
 pub use setting::Setting;
 pub use square::square;
+pub use timeline::Block;
 pub use workload::{Task, Workload, WorkloadError};

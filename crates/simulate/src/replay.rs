@@ -12,6 +12,25 @@ pub struct Replay<'a> {
     gaps: Gaps,
 }
 
+/// What is known of the machine that a history ran on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Machine {
+    /// If `None`, the most that the jobs ever held together.
+    pub cpus: Option<Cpus>,
+    /// Give a job the processors that it asked for, as studies of SWF logs do, and not those that
+    /// it held. Under Slurm and PBS a job may hold whole nodes, and so far more than it asked for.
+    pub as_requested: bool,
+}
+
+impl Machine {
+    /// What a finished job takes, and for how long.
+    fn size(self, job: &Job) -> Option<(Cpus, Seconds)> {
+        let asked = job.submission.cpus.filter(|_| self.as_requested);
+        let (cpus, run) = (asked.or(job.cpus())?, job.run?);
+        (job.state.has_ended() && cpus.0 > 0 && run.0 > 0).then_some((cpus, run))
+    }
+}
+
 /// The jobs that could not be replayed as they were recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Gaps {
@@ -24,20 +43,19 @@ pub struct Gaps {
 }
 
 impl<'a> Replay<'a> {
-    /// With no `cpus`, the machine is as large as the most that the jobs ever held together.
     pub fn new(
         history: impl IntoIterator<Item = &'a Job>,
-        cpus: Option<Cpus>,
+        machine: Machine,
     ) -> Result<Self, WorkloadError> {
         let mut gaps = Gaps::default();
         let mut ran = Vec::new();
         for job in history {
-            match size(job) {
+            match machine.size(job) {
                 Some((cpus, run)) => ran.push((job, cpus, run)),
                 None => gaps.not_run += 1,
             }
         }
-        let machine = cpus.unwrap_or_else(|| peak(&ran));
+        let machine = machine.cpus.unwrap_or_else(|| peak(&ran));
         let narrowest = ran.iter().map(|&(_, cpus, _)| cpus).min();
         if let Some(job) = narrowest.filter(|&cpus| cpus > machine) {
             return Err(WorkloadError::TooWide { job, machine });
@@ -75,16 +93,24 @@ impl<'a> Replay<'a> {
 
     /// The mean of the waits that the history records, if it records any.
     pub fn recorded_mean_wait_s(&self) -> Option<f64> {
-        let waits = self.jobs.iter().filter_map(|job| job.wait());
-        let (count, sum) = waits.fold((0.0, 0.0), |(n, sum), wait| (n + 1.0, sum + wait.as_f64()));
-        (count > 0.0).then(|| sum / count)
+        mean(self.jobs.iter().filter_map(|job| job.wait()))
+    }
+
+    /// The jobs submitted before `end`, on the same machine, if there are any.
+    pub(crate) fn until(&self, end: UnixTime) -> Option<Self> {
+        let count = self.jobs.partition_point(|job| job.submission.at < end);
+        let tasks = self.workload.tasks()[..count].to_vec();
+        Some(Self {
+            workload: Workload::new(self.workload.cpus(), tasks).ok()?,
+            jobs: self.jobs[..count].to_vec(),
+            gaps: Gaps::default(),
+        })
     }
 }
 
-/// What a finished job held, and for how long.
-pub(crate) fn size(job: &Job) -> Option<(Cpus, Seconds)> {
-    let (cpus, run) = (job.cpus()?, job.run?);
-    (job.state.has_ended() && cpus.0 > 0 && run.0 > 0).then_some((cpus, run))
+pub(crate) fn mean(spans: impl Iterator<Item = Seconds>) -> Option<f64> {
+    let (count, sum) = spans.fold((0.0, 0.0), |(n, sum), span| (n + 1.0, sum + span.as_f64()));
+    (count > 0.0).then(|| sum / count)
 }
 
 pub(crate) fn limit(job: &Job) -> Option<Seconds> {

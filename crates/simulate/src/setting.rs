@@ -10,12 +10,31 @@ use crate::replay::limit;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Setting {
     pub quantile: f64,
+    pub min_confidence: f64,
+    /// A job with a longer limit gets no estimate.
+    #[serde(rename = "max_limit_s")]
+    pub max_limit: Option<Seconds>,
 }
 
 impl Setting {
-    pub(crate) fn estimate(self, job: &Job, prediction: &Prediction) -> Option<Seconds> {
+    /// The server's defaults.
+    pub const DEFAULT: Self = Self {
+        quantile: 0.7,
+        min_confidence: 0.3,
+        max_limit: None,
+    };
+
+    pub(crate) fn covers(self, limit: Seconds) -> bool {
+        self.max_limit.is_none_or(|most| limit <= most)
+    }
+
+    pub(crate) fn estimate(self, limit: Seconds, prediction: &Prediction) -> Option<Seconds> {
         let estimate = Seconds::from_minutes(prediction.quantile(self.quantile).minutes());
-        (prediction.is_reliable() && estimate < limit(job)?).then_some(estimate)
+        let trusted = matches!(
+            prediction.doubt,
+            None | Some(foretime_predict::Doubt::Disagreement)
+        ) && f64::from(prediction.confidence) >= self.min_confidence;
+        (trusted && estimate < limit).then_some(estimate)
     }
 }
 

@@ -1,10 +1,12 @@
 //! The simulator, from outside.
 
+mod advice;
 mod policies;
 mod properties;
 mod reference;
+mod replay;
 
-use foretime_job::{Cpus, Seconds, UnixTime};
+use foretime_job::{Cpus, Job, Limit, Seconds, State, Submission, UnixTime};
 use foretime_simulate::{Schedule, Task, Workload};
 
 /// A workload from rows of submit time, processors, run time and limit.
@@ -20,4 +22,25 @@ fn workload(cpus: u32, rows: &[(i64, u32, u32, u32)]) -> Workload {
 
 fn starts(schedule: &Schedule) -> Vec<i64> {
     schedule.slots().map(|slot| slot.start.0).collect()
+}
+
+/// A job that started at once and completed.
+fn job(user: &str, submit: i64, cpus: u32, run: u32, limit: u32) -> Job {
+    let (at, run) = (UnixTime(submit), Seconds(run));
+    Job {
+        id: format!("{user}-{submit}").into(),
+        raw_id: format!("{user}-{submit}").into(),
+        submission: Submission {
+            at,
+            user: user.into(),
+            cpus: Some(Cpus(cpus)),
+            limit: Limit::Of(Seconds(limit)),
+            ..Submission::default()
+        },
+        state: State::Completed,
+        start: Some(at),
+        end: Some(at + run),
+        run: Some(run),
+        ..Job::default()
+    }
 }

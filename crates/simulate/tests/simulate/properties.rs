@@ -69,6 +69,28 @@ proptest! {
     }
 
     #[test]
+    fn gantt_blocks_give_each_job_processors_of_its_own(case in cases()) {
+        let schedule = case.schedule();
+        let mut free_at = vec![case.workload.begin(); case.workload.cpus().0 as usize];
+        let mut given = vec![0; case.workload.tasks().len()];
+        for block in schedule.blocks() {
+            for cpu in block.cpus {
+                prop_assert!(free_at[cpu as usize] <= block.slot.start);
+                free_at[cpu as usize] = block.slot.end();
+                given[block.task] += 1;
+            }
+        }
+        prop_assert!(case.workload.tasks().iter().map(|task| task.cpus.0).eq(given));
+    }
+
+    #[test]
+    fn utilization_over_time_averages_to_the_whole(case in cases()) {
+        let schedule = case.schedule();
+        let mean = schedule.utilization_over_time(7).iter().sum::<f64>() / 7.0;
+        prop_assert!((mean - schedule.utilization()).abs() < 1e-9);
+    }
+
+    #[test]
     fn a_square_workload_adds_up_to_its_sum(sum in 0..500u32, seed: u64) {
         let tasks = square(Cpus(sum), seed);
         prop_assert!(tasks.iter().all(|task| [1, 4, 9, 16].contains(&task.cpus.0)));

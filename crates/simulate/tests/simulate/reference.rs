@@ -1,6 +1,7 @@
 //! The policies as a textbook would write them, with plain lists and no thought for speed.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use foretime_simulate::{Policy, Rule, Workload};
 
@@ -34,27 +35,25 @@ pub fn starts(workload: &Workload, policy: Policy, rule: Rule, estimates: &[u32]
     let tasks = workload.tasks();
     let mut starts = vec![0; tasks.len()];
     let (mut waiting, mut running) = (Vec::new(), Vec::<Job>::new());
-    let mut moments: Vec<_> = tasks.iter().map(|task| task.submit.0).collect();
-    while let Some(now) = moments.iter().copied().min() {
-        moments.retain(|&moment| moment > now);
+    let mut moments: BTreeSet<_> = tasks.iter().map(|task| task.submit.0).collect();
+    let mut arrivals = tasks.iter().enumerate().peekable();
+    while let Some(now) = moments.pop_first() {
         running.retain(|job| job.start + job.run > now);
-        for (index, task) in tasks.iter().enumerate() {
-            if task.submit.0 == now {
-                waiting.push(Job {
-                    index,
-                    cpus: task.cpus.0.into(),
-                    run: task.run.0.into(),
-                    limit: task.limit.0.into(),
-                    estimate: estimates[index].min(task.limit.0).into(),
-                    start: now,
-                });
-            }
+        while let Some((index, task)) = arrivals.next_if(|(_, task)| task.submit.0 == now) {
+            waiting.push(Job {
+                index,
+                cpus: task.cpus.0.into(),
+                run: task.run.0.into(),
+                limit: task.limit.0.into(),
+                estimate: estimates[index].min(task.limit.0).into(),
+                start: now,
+            });
         }
         waiting.iter_mut().for_each(|job| job.start = now);
         let free = i64::from(workload.cpus().0) - running.iter().map(|job| job.cpus).sum::<i64>();
         for job in pass(policy, rule, now, free, waiting.clone(), running.clone()) {
             starts[job.index] = now;
-            moments.push(now + job.run);
+            moments.insert(now + job.run);
             waiting.retain(|other| other.index != job.index);
             running.push(job);
         }
@@ -85,10 +84,10 @@ fn pass(
 
     let head = waiting.remove(0);
     let busy = running.iter().chain(&started);
-    let ends: Vec<_> = busy.map(|j| (j.planned_end(rule, now), j.cpus)).collect();
+    let mut ends: Vec<_> = busy.map(|j| (j.planned_end(rule, now), j.cpus)).collect();
+    ends.sort();
     let free_at = |t| free + ends.iter().filter(|e| e.0 <= t).map(|e| e.1).sum::<i64>();
-    let enough = ends.iter().filter(|end| free_at(end.0) >= head.cpus);
-    let shadow = enough.min().unwrap().0;
+    let (shadow, _) = *ends.iter().find(|e| free_at(e.0) >= head.cpus).unwrap();
     let mut spare = free_at(shadow) - head.cpus;
 
     if policy == Policy::EasySjbf {

@@ -1,0 +1,92 @@
+//! The figures of docs/planning.md and of the simulator's part of docs/benchmarks.md. An argument
+//! picks one part: `published`, `speed`, `settings` or `advise`.
+
+#[path = "../../tests/simulate/reference.rs"]
+mod reference;
+mod speed;
+mod waits;
+
+use std::path::Path;
+use std::{env, fs};
+
+use foretime_job::Job;
+use foretime_simulate::{Machine, Policy, Replay};
+
+/// How each log's file name starts, and its mean bounded slowdowns as published with
+/// jad-darrous/predictsim: EASY with requests, with true run times, and shortest first.
+const LOGS: [(&str, [f64; 3]); 4] = [
+    ("KTH-SP2", [92.6, 71.7, 69.4]),
+    ("CTC-SP2", [49.6, 37.2, 30.0]),
+    ("SDSC-SP2", [87.9, 70.5, 84.9]),
+    ("SDSC-BLUE", [36.5, 30.6, 19.8]),
+];
+
+struct Trace {
+    name: &'static str,
+    published: [f64; 3],
+    jobs: Vec<Job>,
+    machine: Machine,
+}
+
+impl Trace {
+    fn read(folder: &Path, name: &'static str, published: [f64; 3]) -> Self {
+        let mut files = fs::read_dir(folder).expect("the traces folder").flatten();
+        let file = files.find(|file| file.file_name().to_string_lossy().starts_with(name));
+        let path = file.unwrap_or_else(|| panic!("no {name} log")).path();
+        let (jobs, summary) = foretime_history::read_file(&path, &Default::default()).unwrap();
+        let machine = Machine {
+            cpus: summary.facts.max_procs,
+            as_requested: true,
+        };
+        Self {
+            name,
+            published,
+            jobs,
+            machine,
+        }
+    }
+
+    fn replay(&self) -> Replay<'_> {
+        Replay::new(&self.jobs, self.machine).unwrap()
+    }
+}
+
+fn main() {
+    let Some(folder) = env::var_os("FORETIME_TRACES") else {
+        return println!("simulate: skipped, since FORETIME_TRACES names no folder of traces");
+    };
+    let traces = LOGS.map(|(name, published)| Trace::read(folder.as_ref(), name, published));
+    let only = env::args().skip(1).find(|word| !word.starts_with('-'));
+    let wanted = |part| only.as_deref().is_none_or(|only| only == part);
+    if wanted("published") {
+        published(&traces);
+    }
+    if wanted("speed") {
+        speed::run(&traces[3]);
+    }
+    if wanted("settings") {
+        waits::settings(&traces);
+    }
+    if wanted("advise") {
+        waits::advice(&traces);
+    }
+}
+
+fn published(traces: &[Trace]) {
+    println!("\nMean bounded slowdown, simulated (published): requests, true, shortest first");
+    for trace in traces {
+        let replay = trace.replay();
+        let schedules = [
+            replay.workload().schedule(Policy::Easy),
+            replay.workload().schedule_knowing_runs(Policy::Easy),
+            replay.workload().schedule(Policy::EasySjbf),
+        ];
+        print!("{:10}", trace.name);
+        for (schedule, published) in schedules.iter().zip(trace.published) {
+            let ours = schedule.waits().mean_bounded_slowdown;
+            let apart = 100.0 * (ours / published - 1.0);
+            print!("  {ours:5.1} ({published:4.1}, {apart:+.1}%)");
+        }
+        println!();
+    }
+}

@@ -1,0 +1,68 @@
+//! Jobs a second under EASY, beside a scheduler that walks a list.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use foretime_job::{Seconds, UnixTime};
+use foretime_simulate::{ClosedLoop, Policy, Rule, Setting, Task, Workload};
+
+use crate::{Trace, reference};
+
+pub fn run(trace: &Trace) {
+    let replay = trace.replay();
+    let whole = replay.workload();
+    println!(
+        "\nEASY on {}, jobs a second (list-walking baseline)",
+        trace.name
+    );
+    report("the log", whole, true);
+    report("ten times over", &repeated(whole, 10), false);
+    for queued in [1000, 10_000, 100_000] {
+        let label = format!("{queued} queued at once");
+        report(&label, &all_at_once(whole, queued), queued <= 10_000);
+    }
+    let closed = rate(whole, 1, || {
+        let mut foretime = ClosedLoop::new(&replay, Setting::DEFAULT, true);
+        whole.schedule_with(Policy::Easy, Rule::Limit, &mut foretime)
+    });
+    println!("{:24}{closed:>10.0}", "closed loop");
+}
+
+fn report(label: &str, workload: &Workload, with_baseline: bool) {
+    let ours = rate(workload, 3, || workload.schedule(Policy::Easy));
+    print!("{label:24}{ours:>10.0}");
+    if with_baseline {
+        let limits: Vec<_> = workload.tasks().iter().map(|task| task.limit.0).collect();
+        let plain = || reference::starts(workload, Policy::Easy, Rule::Limit, &limits);
+        print!(" ({:.0})", rate(workload, 1, plain));
+    }
+    println!();
+}
+
+/// The best of some runs.
+fn rate<T>(workload: &Workload, runs: usize, schedule: impl Fn() -> T) -> f64 {
+    let rates = (0..runs).map(|_| {
+        let started = Instant::now();
+        black_box(schedule());
+        workload.tasks().len() as f64 / started.elapsed().as_secs_f64()
+    });
+    rates.fold(0.0, f64::max)
+}
+
+fn repeated(workload: &Workload, times: u32) -> Workload {
+    let period = workload.schedule(Policy::Easy).makespan();
+    let copies = (0..times).flat_map(|copy| {
+        workload.tasks().iter().map(move |&task| Task {
+            submit: task.submit + Seconds(period.0 * copy),
+            ..task
+        })
+    });
+    Workload::new(workload.cpus(), copies.collect()).unwrap()
+}
+
+fn all_at_once(workload: &Workload, count: usize) -> Workload {
+    let submit = UnixTime(0);
+    let tasks = workload.tasks()[..count].iter();
+    let tasks = tasks.map(|&task| Task { submit, ..task });
+    Workload::new(workload.cpus(), tasks.collect()).unwrap()
+}

@@ -1,0 +1,116 @@
+//! Advice on made-up sites where the right answer is plain.
+
+use foretime_job::{Cpus, Job, Seconds};
+use foretime_simulate::advice::{Advice, Caveat, Question, advise};
+use foretime_simulate::{Machine, Policy, Replay, Rule};
+
+use crate::job;
+
+const DAY: i64 = 86_400;
+const FOUR_CPUS: Machine = Machine {
+    cpus: Some(Cpus(4)),
+    as_requested: false,
+};
+
+/// Every day, u3's job waits behind u2's wide one only because it asks for so much. The record is
+/// that of EASY with requests.
+fn site(days: i64, u3_run: impl Fn(i64) -> u32) -> Vec<Job> {
+    let day = |day| {
+        [
+            job("u1", day * DAY, 3, 7200, 7200),
+            job("u2", day * DAY + 1, 4, 600, 600),
+            job("u3", day * DAY + 2, 1, u3_run(day), 36_000),
+        ]
+    };
+    let mut history: Vec<_> = (0..days).flat_map(day).collect();
+    let workload = Replay::new(&history, FOUR_CPUS).unwrap().workload().clone();
+    for (job, slot) in history
+        .iter_mut()
+        .zip(workload.schedule(Policy::Easy).slots())
+    {
+        job.start = Some(slot.start);
+    }
+    history
+}
+
+fn advice(history: &[Job]) -> Advice {
+    let question = Question {
+        machine: Machine::default(),
+        one_pool: false,
+        rules: vec![Rule::Limit],
+    };
+    advise(history, &question).unwrap()
+}
+
+#[test]
+fn a_steady_gain_is_recommended() {
+    let advice = advice(&site(70, |_| 600));
+    let trial = &advice.trials[0];
+    assert_eq!((advice.weeks, advice.judged_weeks), (10, 5));
+    assert_eq!((trial.mode, trial.all.jobs), ("soft", 105));
+    assert_eq!(trial.all.request_wait_s, (7199.0 + 7798.0) / 3.0);
+    assert_eq!(trial.all.foretime_wait_s, 7199.0 / 3.0);
+    assert!(trial.interval.unwrap()[1] < -0.5);
+    assert!(trial.losing_users.is_empty());
+}
+
+#[test]
+fn the_gain_is_that_of_the_weeks_which_did_not_choose_and_losers_are_named() {
+    // From the middle on, u3 outruns its old estimates and holds up u2.
+    let history = site(14, |day| if day < 7 { 600 } else { 35_000 });
+    let trial = &advice(&history).trials[0];
+    assert!(trial.all.change > 0.0);
+    assert_eq!(trial.mode, "observe");
+    assert!(trial.caveats.contains(&Caveat::NoGain));
+    assert_eq!(trial.losing_users[0].name, "u2");
+}
+
+#[test]
+fn a_model_far_from_the_record_is_not_trusted() {
+    let mut history = site(70, |_| 600);
+    for job in &mut history {
+        job.start = job.start.map(|start| start + Seconds::DAY);
+    }
+    let trial = &advice(&history).trials[0];
+    assert_eq!(trial.caveats, [Caveat::ModelDisagrees]);
+    assert_eq!(trial.mode, "observe");
+}
+
+#[test]
+fn a_short_history_gets_no_interval() {
+    for days in [1, 42] {
+        let trial = &advice(&site(days, |_| 600)).trials[0];
+        assert_eq!(trial.interval, None);
+        assert!(trial.caveats.contains(&Caveat::TooFewWeeks));
+    }
+}
+
+#[test]
+fn array_tasks_are_counted_and_gain_nothing() {
+    let mut history = site(70, |_| 600);
+    for job in history.iter_mut().filter(|job| job.submission.user == "u3") {
+        job.array = Some(job.id.clone());
+    }
+    let advice = advice(&history);
+    assert_eq!(advice.requests.array_tasks, 70);
+    assert_eq!(advice.trials[0].caveats, [Caveat::NoGain]);
+}
+
+#[test]
+fn partitions_are_one_pool_if_they_share_a_node() {
+    let places = [("long", "n[01-04]"), ("short", "n01,n07"), ("gpu", "g1")];
+    let history = places.map(|(partition, nodes)| {
+        let mut job = job(partition, 0, 2, 100, 400);
+        job.submission.partition = Some(partition.into());
+        job.node_list = Some(nodes.into());
+        job
+    });
+    let advice = advice(&history);
+    let pools = advice.pools.iter();
+    let pools: Vec<_> = pools
+        .map(|p| format!("{} {}", p.partitions.join("+"), p.cpus))
+        .collect();
+    assert_eq!(pools, ["gpu 2", "long+short 4"]);
+    assert_eq!(advice.trials[0].partitions.len(), 3);
+    assert_eq!(advice.requests.median_overshoot, Some(4.0));
+}
