@@ -1,0 +1,134 @@
+//! `foretime study fit`: the response surface with its tests and diagnostics, beside two networks.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use foretime_job::Printable;
+use foretime_study::{
+    Anova, Coefficient, Comparison, Diagnostics, Eliminated, Equations, Factor, Mlp, Order, Rbf,
+    Statistics, Surface,
+};
+use serde::Serialize;
+
+use super::{files, model, page, show};
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Compare the models on these other runs, and not by cross-validation
+    #[arg(long, value_name = "RUNS.csv")]
+    validate: Option<PathBuf>,
+    /// Write a self-contained page with the plots
+    #[arg(long, value_name = "OUT.html")]
+    html: Option<PathBuf>,
+    /// Seeds the networks and the cross-validation
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    source: model::Args,
+}
+
+/// All that is reported of a fit, in whatever form.
+#[derive(Serialize)]
+pub struct Fit<'a> {
+    pub response: &'a str,
+    pub runs: usize,
+    pub model: Order,
+    pub alpha: f64,
+    pub power: f64,
+    #[serde(flatten)]
+    pub statistics: Statistics,
+    pub factors: &'a [Factor],
+    pub terms: Vec<Coefficient>,
+    pub eliminated: &'a [Eliminated],
+    pub anova: Anova,
+    pub equations: Equations,
+    pub mlp_hidden_units: usize,
+    pub rbf_units: usize,
+    pub comparison: Comparison,
+    pub diagnostics: Diagnostics,
+    pub warnings: Vec<String>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let surface = args.source.fit()?;
+    let fit = analyse(&args, &surface)?;
+    show::warn(&fit.warnings);
+    if let Some(path) = &args.html {
+        let page = page::page(&fit, &surface, &args.source.runs);
+        files::within(path, || Ok(fs::write(path, page.to_string())?))?;
+    }
+    if args.json {
+        return Ok(output::print_json(&fit)?);
+    }
+    Ok(print(&fit, &mut output::stdout())?)
+}
+
+fn analyse<'a>(args: &Args, surface: &'a Surface) -> Result<Fit<'a>> {
+    let (runs, recipe) = (surface.runs(), surface.recipe());
+    let mut warnings = surface.warnings.clone();
+    let (mlp, rbf) = (Mlp::train(runs, args.seed), Rbf::train(runs, args.seed));
+    let comparison = match &args.validate {
+        None => Comparison::cross_validate(surface, args.seed)?,
+        Some(path) => {
+            let sheet = files::read(path, &[&runs.response], args.source.decimal)?;
+            let (held_out, skipped) = files::within(path, || Ok(sheet.runs_like(runs)?))?;
+            warnings.extend(
+                skipped
+                    .iter()
+                    .map(|warning| format!("{}: {warning}", path.display())),
+            );
+            Comparison::validate(surface, &mlp, &rbf, &held_out)
+        }
+    };
+    Ok(Fit {
+        response: &runs.response,
+        runs: runs.runs.len(),
+        model: recipe.order,
+        alpha: recipe.alpha,
+        power: recipe.power,
+        statistics: surface.statistics(),
+        factors: &runs.factors,
+        terms: surface.coefficients(),
+        eliminated: &surface.eliminated,
+        anova: surface.anova(),
+        equations: surface.equations(),
+        mlp_hidden_units: mlp.hidden,
+        rbf_units: rbf.units(),
+        comparison,
+        diagnostics: surface.diagnostics(),
+        warnings,
+    })
+}
+
+fn print(fit: &Fit, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "{}\n", Printable(&fit.title()))?;
+    writeln!(out, "{}", fit.anova_table().for_terminal())?;
+    if let Some(text) = fit.elimination() {
+        writeln!(out, "{}", Printable(&text))?;
+    }
+    writeln!(out, "\n{}", fit.statistics_table().for_terminal())?;
+    let sections = [
+        (fit.coding(), vec![fit.equations.coded.text.clone()]),
+        ("In real units".to_owned(), fit.real_equations()),
+        ("Diagnostics".to_owned(), fit.findings()),
+    ];
+    for (heading, lines) in sections {
+        writeln!(out, "\n{}:", Printable(&heading))?;
+        for line in lines {
+            writeln!(out, "  {}", Printable(&line))?;
+        }
+    }
+    writeln!(
+        out,
+        "\n{}:\n{}",
+        fit.held_out(),
+        fit.comparison_table().for_terminal()
+    )?;
+    out.flush()
+}
