@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use foretime_classify::{Counters, Observation, TaskState, Traffic};
 use foretime_ebpf::{Record, flags};
 
-/// Passes for which a task is remembered once it is out of sight. Its last record is due by then.
+/// Intervals for which a task is remembered once it is out of sight. Its last record is due by then.
 const PATIENCE: u64 = 4;
 /// Flags that no later record takes back.
 const LASTING: u32 = flags::EXITED | flags::FREED;
@@ -23,7 +23,7 @@ pub struct Family {
     /// The launcher's process, while it lives.
     launcher: Option<u32>,
     has_lost_launcher: bool,
-    /// Passes since any record told of the launcher, and of any member.
+    /// Intervals since any record told of the launcher, and of any member.
     launcher_unseen: u64,
     unseen: u64,
     tasks: HashMap<u64, Task>,
@@ -38,7 +38,8 @@ struct Task {
 }
 
 impl Ledger {
-    pub fn begin_pass(&mut self) {
+    /// Call this before the sample that ends an interval.
+    pub fn age(&mut self) {
         self.families.retain(|_, family| {
             family.age();
             family.unseen <= PATIENCE

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use foretime_classify::{Profiler, Settings};
+use foretime_job::UnixTime;
 use nix::sys::prctl::set_child_subreaper;
 use nix::sys::signal::Signal::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use nix::sys::signal::{Signal, kill};
@@ -40,7 +41,8 @@ impl<'a> Measurement<'a> {
         }])?;
         let mut ledger = Ledger::default();
         source.sample(&mut ledger)?;
-        let mut meter = Meter::start(settings, source);
+        let profiler = Profiler::new(*settings, source.observed(), UnixTime::now());
+        let mut meter = Meter::new(profiler, source);
         meter.families.push(FAMILY);
         Ok(Self {
             source,
@@ -86,6 +88,7 @@ impl<'a> Measurement<'a> {
     }
 
     fn read(&mut self, end: Instant) -> Result<()> {
+        self.ledger.age();
         self.source.sample(&mut self.ledger)?;
         self.meter.read(&mut self.ledger, end);
         Ok(())

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use foretime_classify::{Caveat, Profiler, Settings};
+use foretime_classify::{Caveat, Profiler};
 use foretime_ebpf::flags;
-use foretime_job::{Bytes, UnixTime};
+use foretime_job::Bytes;
 
 use crate::ledger::Ledger;
 use crate::source::{Hook, Source};
@@ -21,9 +21,9 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn start(settings: &Settings, source: &dyn Source) -> Self {
+    pub fn new(profiler: Profiler, source: &dyn Source) -> Self {
         Self {
-            profiler: Profiler::new(*settings, source.observed(), UnixTime::now()),
+            profiler,
             families: Vec::new(),
             misses_compat: source.choice().files == Some(Hook::Tracepoints),
             interval_start: Instant::now(),
@@ -57,12 +57,13 @@ impl Meter {
             (sharers > 1, Caveat::SharedMemory),
             (
                 seen & flags::COMPAT != 0 && self.misses_compat,
-                Caveat::Files,
+                Caveat::NarrowFileCalls,
             ),
         ];
         for (_, caveat) in caveats.into_iter().filter(|&(holds, _)| holds) {
             self.profiler.note(caveat);
         }
+        self.families.retain(|&id| ledger.family(id).is_some());
         let start = std::mem::replace(&mut self.interval_start, end);
         self.profiler.end_interval(end.duration_since(start));
     }

@@ -9,15 +9,15 @@ use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 
-pub struct Waiter(SignalFd);
+pub struct Waiter(SignalFd, SigSet);
 
 impl Waiter {
-    /// From now on these signals only end a wait, in this thread and those that it starts.
+    /// While it lives, these signals only end a wait, in this thread and those that it starts.
     pub fn catching(signals: &[Signal]) -> Result<Self> {
         let signals: SigSet = signals.iter().copied().collect();
         signals.thread_block()?;
         let flags = SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC;
-        Ok(Self(SignalFd::with_flags(&signals, flags)?))
+        Ok(Self(SignalFd::with_flags(&signals, flags)?, signals))
     }
 
     /// Returns the signal, if one came.
@@ -37,6 +37,14 @@ impl Waiter {
             Ok(_) | Err(Errno::EINTR) => Ok(self.0.read_signal()?),
             Err(error) => Err(error).context("cannot wait for events"),
         }
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        // Signals that came too late for the last wait would otherwise take effect now.
+        while let Ok(Some(_)) = self.0.read_signal() {}
+        let _ = self.1.thread_unblock();
     }
 }
 

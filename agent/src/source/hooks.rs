@@ -7,6 +7,7 @@ use std::fmt;
 use anyhow::{Context, Result, anyhow};
 use aya::programs::{Program, ProgramError};
 use aya::{Btf, Ebpf};
+use serde::Serialize;
 
 use super::Hooks;
 
@@ -49,7 +50,8 @@ const SOCKET_EXITS: &[&str] = &[
 const OBSOLETE: &str = "inet_sendpage";
 
 /// How a kind of work is counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Hook {
     Fexit,
     Tracepoints,
@@ -67,7 +69,7 @@ impl fmt::Display for Hook {
 }
 
 /// What came of trying. `None` means not observed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Choice {
     pub tasks: Hook,
     pub files: Option<Hook>,
@@ -75,6 +77,17 @@ pub struct Choice {
     pub polls: Option<Hook>,
     /// What was tried in vain, and the kernel's reason.
     pub refusals: Vec<String>,
+}
+
+impl Choice {
+    /// The hooks for files and for sockets, such as `fexit+tracepoints`.
+    pub fn in_brief(&self) -> String {
+        let word = |hook: Option<Hook>| hook.map_or("none".into(), |hook| hook.to_string());
+        match self.files == self.sockets || self.tasks == Hook::Proc {
+            true => word(self.files),
+            false => format!("{}+{}", word(self.files), word(self.sockets)),
+        }
+    }
 }
 
 impl fmt::Display for Choice {

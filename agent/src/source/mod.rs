@@ -7,6 +7,7 @@ mod probes;
 mod procfs;
 
 use std::os::fd::BorrowedFd;
+use std::time::Duration;
 
 use anyhow::Result;
 use foretime_classify::Observed;
@@ -59,6 +60,11 @@ pub trait Source {
     /// How many events have been lost since the last call.
     fn take_lost(&mut self) -> u64 {
         0
+    }
+
+    /// The time that the probes have run for, where the kernel has been told to keep it.
+    fn cost(&self) -> Option<Duration> {
+        None
     }
 }
 

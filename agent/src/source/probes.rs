@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use aya::maps::{HashMap, Map, MapData, PerCpuArray, RingBuf};
@@ -80,15 +81,15 @@ impl Probes {
         Ok(())
     }
 
-    /// The kernel skips a program that is already running on the processor, and counts that.
-    fn skipped_runs(&self) -> u64 {
-        let misses = self.ebpf.programs().filter_map(|(_, program)| {
+    /// The sum over all programs of one of the kernel's statistics.
+    fn statistic(&self, label: &str) -> u64 {
+        let values = self.ebpf.programs().filter_map(|(_, program)| {
             let descriptor = program.fd().ok()?.as_fd().as_raw_fd();
             let facts = fs::read_to_string(format!("/proc/self/fdinfo/{descriptor}")).ok()?;
-            let (_, rest) = facts.split_once("recursion_misses:")?;
+            let (_, rest) = facts.split_once(label)?;
             rest.split_whitespace().next()?.parse::<u64>().ok()
         });
-        misses.sum()
+        values.sum()
     }
 }
 
@@ -130,7 +131,6 @@ impl Source for Probes {
     }
 
     fn sample(&mut self, ledger: &mut Ledger) -> Result<()> {
-        ledger.begin_pass();
         self.pass("sample").context("cannot read the probes")?;
         // Events first: an adopted task's event holds the counts that it came with.
         self.drain(ledger);
@@ -153,8 +153,15 @@ impl Source for Probes {
 
     fn take_lost(&mut self) -> u64 {
         let dropped = self.lost.get(&0, 0).map_or(0, |counts| counts.iter().sum());
-        let total = self.lost_before.max(dropped + self.skipped_runs());
+        // The kernel skips a program that is already running on the same processor.
+        let skipped = self.statistic("recursion_misses:");
+        let total = self.lost_before.max(dropped + skipped);
         total - std::mem::replace(&mut self.lost_before, total)
+    }
+
+    fn cost(&self) -> Option<Duration> {
+        let nanoseconds = self.statistic("run_time_ns:");
+        (nanoseconds > 0).then(|| Duration::from_nanos(nanoseconds))
     }
 }
 

@@ -119,7 +119,6 @@ impl Source for Procfs {
     }
 
     fn sample(&mut self, ledger: &mut Ledger) -> Result<()> {
-        ledger.begin_pass();
         let processes = procfs::process::all_processes().context("cannot list /proc")?;
         let stats = processes.filter_map(|process| process.ok()?.stat().ok());
         let alive: HashMap<_, _> = stats.map(|stat| (stat.pid, stat)).collect();

@@ -1,0 +1,234 @@
+//! The jobs on this node: which families are whose, and when each is sampled and reported.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
+use std::time::Instant;
+
+use anyhow::Result;
+use foretime_classify::{Network, Settings};
+use foretime_job::{Name, Printable, UnixTime};
+use foretime_protocol::{FindNetwork, Health};
+use nix::time::ClockId;
+
+use super::courier::Errand;
+use super::infiniband::Ports;
+use super::job::Job;
+use super::slurm::{self, Step};
+use crate::ledger::Ledger;
+use crate::source::Source;
+
+/// A node's name and a job's id.
+pub type Key = (Name, Name);
+
+pub struct Node {
+    /// Its host name, until Slurm or the command line gives it another.
+    pub name: Name,
+    /// Whether the command line named it, so that other names' jobs are not its own.
+    is_named: bool,
+    pub settings: Settings,
+    pub source: Box<dyn Source>,
+    pub ledger: Ledger,
+    pub jobs: HashMap<Key, Job>,
+    /// The families whose job is known, and whether that is one of this node's.
+    pub claimed: HashMap<u64, bool>,
+    /// The last id that the agent gave a family. The probes give far higher ones.
+    pub last_family: u64,
+    /// Where running jobs' checkpoints are.
+    pub folder: PathBuf,
+    errands: Sender<Errand>,
+    ports: Ports,
+    lost_events: u64,
+}
+
+impl Node {
+    pub fn new(
+        (name, is_named): (Name, bool),
+        settings: Settings,
+        source: Box<dyn Source>,
+        folder: PathBuf,
+        errands: Sender<Errand>,
+    ) -> Self {
+        Self {
+            name,
+            is_named,
+            settings,
+            source,
+            ledger: Ledger::default(),
+            jobs: HashMap::new(),
+            claimed: HashMap::new(),
+            last_family: 0,
+            folder,
+            errands,
+            ports: Ports::find(Path::new("/sys/class/infiniband")),
+            lost_events: 0,
+        }
+    }
+
+    pub fn send(&self, errands: impl IntoIterator<Item = Errand>) {
+        for errand in errands {
+            // The main loop notices a courier that has gone.
+            let _ = self.errands.send(errand);
+        }
+    }
+
+    pub fn owns(&self, step: &Step) -> bool {
+        !self.is_named || step.node == self.name
+    }
+
+    /// Asks each new step daemon which job it serves.
+    pub fn claim_steps(&mut self) {
+        // With no probes a step is found only at the next interval, and a short one not at all.
+        let began = self.source.alarm().is_none().then(UnixTime::now);
+        let families = self.ledger.families();
+        let unclaimed = families.filter(|(id, _)| !self.claimed.contains_key(id));
+        let launchers = unclaimed.filter_map(|(id, family)| Some((id, family.launcher()?)));
+        for (family, pid) in launchers.collect::<Vec<_>>() {
+            match slurm::step_of(pid) {
+                Ok(Some(step)) => self.claim_step(family, step, began),
+                Ok(None) => {}
+                Err(error) => log::debug!("slurmstepd {pid}: {error:#}"),
+            }
+        }
+    }
+
+    pub fn claim_step(&mut self, family: u64, step: Step, began: Option<UnixTime>) {
+        if self.owns(&step) {
+            self.name = step.node.clone();
+            self.join((step.node, step.job), family, began)
+                .ends_for_good |= step.is_batch;
+        } else {
+            self.claimed.insert(family, false);
+        }
+    }
+
+    /// Adds a family to a job, which may be new, running or between two steps.
+    pub fn join(&mut self, key: Key, family: u64, began: Option<UnixTime>) -> &mut Job {
+        self.claimed.insert(family, true);
+        let job = self.jobs.entry(key.clone()).or_insert_with(|| {
+            log::debug!("job {} begins", Printable(&key.1));
+            self.ports.forget();
+            let job = Job::start(key, began, &self.settings, &*self.source);
+            let (id, first_seen) = (job.run.job.clone(), job.run.first_seen);
+            let find = FindNetwork {
+                job: id,
+                first_seen,
+            };
+            let _ = self.errands.send(Errand::FindNetwork(find));
+            job
+        });
+        let was_idle = job.ended.take().is_some();
+        if was_idle {
+            job.meter.read(&mut self.ledger, Instant::now());
+        }
+        if was_idle || job.meter.families.is_empty() {
+            let _ = self.errands.send(job.save(&self.folder));
+        }
+        job.meter.families.push(family);
+        job
+    }
+
+    pub fn adopt_network(&mut self, asked: &FindNetwork, network: &Network) {
+        for job in self.jobs.values_mut() {
+            if (&job.run.job, job.run.first_seen) == (&asked.job, asked.first_seen) {
+                job.meter.profiler.adopt(network.clone());
+            }
+        }
+    }
+
+    /// Ends an interval for every running job.
+    pub fn tick(&mut self) -> Result<()> {
+        let now = Instant::now();
+        self.ledger.age();
+        self.source.sample(&mut self.ledger)?;
+        self.claim_steps();
+        self.count_losses();
+        self.read_ports();
+        for job in self.jobs.values_mut().filter(|job| job.ended.is_none()) {
+            job.meter.read(&mut self.ledger, now);
+        }
+        self.discard_strangers();
+        self.jobs.retain(|_, job| !job.is_forgettable());
+        Ok(())
+    }
+
+    /// Reports the jobs whose last process on this node has ended.
+    pub fn finish_ended(&mut self) -> Result<()> {
+        let running = self.jobs.iter().filter(|(_, job)| job.ended.is_none());
+        let ended = running.filter(|(_, job)| !job.is_alive(&mut self.ledger));
+        let ended: Vec<_> = ended.map(|(key, _)| key.clone()).collect();
+        self.finish(&ended)
+    }
+
+    pub fn finish(&mut self, keys: &[Key]) -> Result<()> {
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let now = Instant::now();
+        self.source.sample(&mut self.ledger)?;
+        self.count_losses();
+        self.read_ports();
+        for key in keys {
+            if let Some(job) = self.jobs.get_mut(key).filter(|job| job.ended.is_none()) {
+                log::debug!("job {} ends", Printable(&key.1));
+                job.meter.read(&mut self.ledger, now);
+                job.meter.profiler.end_sample();
+                job.meter.families.clear();
+                job.ended = Some(now);
+                self.ports.forget();
+                let errands = job.report(&self.folder);
+                self.send(errands);
+            }
+        }
+        self.jobs.retain(|_, job| !job.is_forgettable());
+        Ok(())
+    }
+
+    /// Tells the server of the agent's health and of every running job.
+    pub fn report(&mut self) {
+        let cpu = ClockId::CLOCK_PROCESS_CPUTIME_ID.now();
+        let health = Health {
+            version: env!("CARGO_PKG_VERSION").into(),
+            hooks: self.source.choice().in_brief().into(),
+            lost_events: self.lost_events,
+            agent_cpu_s: cpu.map_or(0.0, |cpu| std::time::Duration::from(cpu).as_secs_f64()),
+            probe_cpu_s: self.source.cost().map(|cost| cost.as_secs_f64()),
+        };
+        let mut errands = vec![Errand::Greet(self.name.clone(), health)];
+        for job in self.jobs.values_mut().filter(|job| job.ended.is_none()) {
+            errands.extend(job.report(&self.folder));
+        }
+        self.send(errands);
+    }
+
+    /// There is no telling whose a lost event was, so every running job is told of it.
+    fn count_losses(&mut self) {
+        let lost = self.source.take_lost();
+        self.lost_events += lost;
+        for job in self.jobs.values_mut().filter(|job| job.ended.is_none()) {
+            job.meter.profiler.lost(lost);
+        }
+    }
+
+    fn read_ports(&mut self) {
+        let has_neighbours = self.claimed.values().any(|is_own| !is_own);
+        let mut running = self.jobs.values_mut().filter(|job| job.ended.is_none());
+        match (running.next(), running.next()) {
+            (Some(only), None) if !has_neighbours => {
+                if let Some(traffic) = self.ports.read() {
+                    only.meter.profiler.infiniband(traffic);
+                }
+            }
+            _ => self.ports.forget(),
+        }
+    }
+
+    /// Keeps the ledger from filling with the tasks of other nodes, prologs and jobs that are over.
+    fn discard_strangers(&mut self) {
+        for (_, family) in self.ledger.families() {
+            family.collect(|_, _| {});
+        }
+        let ledger = &mut self.ledger;
+        self.claimed.retain(|&id, _| ledger.family(id).is_some());
+    }
+}
