@@ -59,6 +59,30 @@ fn mpi_ranks_that_wait_are_seen_to_spin() {
     check("hpcc, 2 MPI ranks over TCP", "spinning");
 }
 
+/// Polls for a given share of each 100 ms of its CPU time, and computes for the rest.
+const POLLER: &str = r"
+    sub cpu { my ($user, $system) = times; $user + $system }
+    for my $round (1..15) {
+        while (cpu() < ($round - $ARGV[0]) / 10) { $x = sqrt($x + $_) for 1..5000 }
+        while (cpu() < $round / 10) { select(undef, undef, undef, 0) for 1..500 }
+    }";
+
+#[test]
+fn spinning_is_told_from_computing_in_proportion() {
+    require_root!();
+    for (share, class) in [("0.2", Class::CpuBound), ("0.9", Class::Communication)] {
+        let shop = Workshop::new();
+        let poller = ["perl", "-e", POLLER, share].map(String::from);
+        shop.isolated([shop.agent("500ms"), poller.into()].concat());
+        let profile = shop.profile();
+        let error = profile.summary().spinning - share.parse::<f64>().unwrap();
+        assert!(
+            profile.class == class && error.abs() < 0.25,
+            "{share}\n{profile}"
+        );
+    }
+}
+
 const SHORT: Experiment = Experiment {
     percentages: EVEN,
     seconds: 10.0,

@@ -13,6 +13,8 @@ pub enum Caveat {
     Files,
     /// File bytes are the approximate ones of /proc.
     ExactFiles,
+    /// The job ran 32-bit programs, whose file calls the hooks in use cannot read.
+    NarrowFileCalls,
     BlockLayer,
     Tcp,
     Udp,
@@ -53,6 +55,7 @@ impl fmt::Display for Caveat {
         f.pad(match self {
             Self::Files => "file reads and writes",
             Self::ExactFiles => "exact file bytes: these include pipes, terminals and some sockets",
+            Self::NarrowFileCalls => "file reads and writes of 32-bit programs",
             Self::BlockLayer => "block-layer bytes, and so io_uring and mmap",
             Self::Tcp => "TCP traffic",
             Self::Udp => "UDP traffic",

@@ -91,6 +91,10 @@ impl Profiler {
         self.network = network;
     }
 
+    pub fn observed(&self) -> Observed {
+        self.observed
+    }
+
     pub fn network(&self) -> &Network {
         &self.network
     }

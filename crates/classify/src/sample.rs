@@ -3,6 +3,10 @@
 use crate::significance::Vector;
 use crate::{Counters, Observed, Settings, ratio};
 
+/// A polling loop is taken to spend this share of its time in the kernel. Open MPI over TCP and bare
+/// loops around `poll` and `epoll_wait` spend 0.75 to 0.9 there; the rest is room for slower loops.
+const SPIN_IN_KERNEL: f64 = 0.7;
+
 /// What one task did during one sample.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sample {
@@ -36,10 +40,7 @@ impl Sample {
             true => cpu,
             false => (elapsed_s - counters.runnable.as_secs_f64()).max(cpu),
         };
-        let spinning = (counters.empty_polls as f64 / settings.polls_per_s).min(cpu);
-        let useful = 1.0 - ratio(spinning, cpu);
-        let user = counters.user.as_secs_f64() * useful;
-        let system = counters.system.as_secs_f64() * useful;
+        let (user, system, spinning) = self.cpu_seconds(settings);
 
         let mut files = self.file_seconds(settings, observed);
         let blocked = (own - cpu) * self.blocked;
@@ -65,6 +66,17 @@ impl Sample {
             spinning,
             weight: ratio(busy, own).min(1.0),
         }
+    }
+
+    /// User time and system time that were useful, and the time spent spinning. A count of polls
+    /// alone overstates that tenfold on a fast machine, so system time bounds it.
+    fn cpu_seconds(&self, settings: &Settings) -> (f64, f64, f64) {
+        let user = self.counters.user.as_secs_f64();
+        let system = self.counters.system.as_secs_f64();
+        let by_count = self.counters.empty_polls as f64 / settings.polls_per_s;
+        let in_kernel = (by_count * SPIN_IN_KERNEL).min(system);
+        let in_loop = (in_kernel / SPIN_IN_KERNEL - in_kernel).min(user);
+        (user - in_loop, system - in_kernel, in_kernel + in_loop)
     }
 
     /// Reading and writing at the reference rates. The block layer stands in where it saw more than

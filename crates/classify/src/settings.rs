@@ -17,7 +17,7 @@ pub struct Settings {
     pub infiniband_mb_per_s: f64,
     /// Reads and writes that keep one task busy however small they are.
     pub calls_per_s: f64,
-    /// Yields and empty polls in a second of CPU time at which a task does nothing but spin.
+    /// The fewest yields and empty polls that a second of spinning makes.
     pub polls_per_s: f64,
     /// A job whose tasks together are busy for less than this share of a sample is idle.
     pub idle_below: f64,

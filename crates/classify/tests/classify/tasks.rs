@@ -124,7 +124,7 @@ fn a_task_stuck_on_storage_is_not_idle() {
 fn ranks_that_poll_for_nothing_are_not_computing() {
     let spinning = Counters {
         empty_polls: 900_000,
-        ..cpu(400, 600)
+        ..cpu(200, 800)
     };
     let mut profiler = profiler();
     run(
@@ -136,6 +136,18 @@ fn ranks_that_poll_for_nothing_are_not_computing() {
     assert_eq!(phases(&profile), [("spinning", 75), ("cpu_user", 25)]);
     assert_eq!(profile.class, Class::Communication);
     assert_eq!(profile.summary().spinning, 0.75);
+}
+
+#[test]
+fn a_rank_that_polls_fast_but_briefly_is_still_computing() {
+    let profile = profile_of(&[(
+        5,
+        Counters {
+            empty_polls: 300_000,
+            ..cpu(930, 70)
+        },
+    )]);
+    assert_eq!(phases(&profile), [("cpu_user", 90), ("spinning", 10)]);
 }
 
 #[test]
