@@ -2,7 +2,11 @@
 
 mod advise;
 mod input;
+mod jobs;
 mod output;
+mod pbs;
+mod report;
+mod show;
 mod simulate;
 mod site;
 mod study;
@@ -22,20 +26,36 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List jobs with their estimates and classes, filtered as by sacct
+    Jobs(jobs::Args),
+    /// Show what one job or array asked for and did, with advice
+    Show(show::Args),
+    /// Audit where the core-hours went, what was wasted and how good the estimates were
+    Report(report::Args),
     /// Say what foretime would do to waits at a site, and how to set it
     Advise(advise::Args),
+    /// Set foretime up on PBS
+    #[command(subcommand)]
+    Pbs(pbs::Command),
     /// Replay a history under a scheduling policy
     Simulate(simulate::Args),
     /// Plan an experiment, run it and model its makespan
     #[command(subcommand)]
     Study(study::Command),
+    #[command(hide = true)]
+    Manual(foretime_manual::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<()> {
     match command {
+        Command::Jobs(args) => jobs::run(args),
+        Command::Show(args) => show::run(args),
+        Command::Report(args) => report::run(args),
         Command::Advise(args) => advise::run(args),
+        Command::Pbs(command) => pbs::run(command),
         Command::Simulate(args) => simulate::run(args),
         Command::Study(command) => study::run(command),
+        Command::Manual(args) => Ok(args.write::<Cli>()?),
     }
 }
 
