@@ -1,5 +1,21 @@
 //! The only caller of Slurm's commands.
 
+mod cluster;
 mod command;
+mod configuration;
+mod hostlist;
+mod limits;
+mod partitions;
+mod queue;
+mod record;
+mod update;
+mod write_back;
 
+pub use cluster::Cluster;
 pub use command::{Error, Slurm};
+pub use configuration::Configuration;
+pub use hostlist::hosts;
+pub use limits::AccountingLimits;
+pub use partitions::Partition;
+pub use queue::{Queued, read_queue};
+pub use write_back::{CommentField, WrittenBack};

@@ -1,0 +1,85 @@
+//! `foretime jobs`: lists jobs beside their estimates and classes.
+
+pub mod fields;
+mod formats;
+mod selection;
+
+use std::io::{self, Write};
+
+use foretime_protocol::Record;
+pub use selection::Selection;
+
+use crate::output;
+use fields::Field;
+use formats::Listing;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The fields to list, by their JSON keys or sacct's names; a wrong one lists them all
+    #[arg(short = 'o', long, value_name = "FIELD,...", value_delimiter = ',', value_parser = Field::parse)]
+    format: Vec<Field>,
+    /// Leave out the header
+    #[arg(short, long)]
+    noheader: bool,
+    /// Separate the fields with |
+    #[arg(short = 'P', long, group = "style")]
+    parsable2: bool,
+    /// Write CSV, with times in seconds and instants in Unix time
+    #[arg(long, group = "style")]
+    csv: bool,
+    /// Write JSON
+    #[arg(long, group = "style")]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+const FOR_PEOPLE: [&str; 10] = [
+    "job",
+    "user",
+    "name",
+    "submit",
+    "state",
+    "cpus",
+    "limit_s",
+    "estimate_s",
+    "run_s",
+    "class",
+];
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let fields = match args.format {
+        chosen if !chosen.is_empty() => chosen,
+        _ if args.json || args.csv => fields::ALL.to_vec(),
+        _ => FOR_PEOPLE.into_iter().flat_map(Field::parse).collect(),
+    };
+    let listing = Listing {
+        fields: &fields,
+        has_header: !args.noheader,
+        source: &|each| oldest_first(&args.selection, each),
+    };
+    let mut out = output::stdout();
+    match (args.json, args.csv, args.parsable2) {
+        (true, ..) => listing.json(&mut out)?,
+        (_, true, _) => listing.csv(&mut out)?,
+        (.., true) => listing.parsable(&mut out)?,
+        _ => listing.aligned(&mut out)?,
+    }
+    Ok(out.flush()?)
+}
+
+fn oldest_first(
+    selection: &Selection,
+    each: &mut dyn FnMut(Record) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    if selection.input.given().is_none() {
+        return selection.for_each(|record| Ok(each(record)?));
+    }
+    let mut jobs = Vec::new();
+    selection.for_each(|record| {
+        jobs.push(record.job);
+        Ok(())
+    })?;
+    jobs.sort_by_cached_key(|job| job.submission.at);
+    Ok(jobs.into_iter().map(Record::from).try_for_each(each)?)
+}

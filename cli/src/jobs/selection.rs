@@ -1,0 +1,130 @@
+//! Which jobs a command looks at, and where it gets them.
+
+use std::ops::ControlFlow;
+
+use anyhow::ensure;
+use foretime_job::{Class, Name, State, UnixTime};
+use foretime_protocol::{Filter, Record};
+
+use crate::input::{self, OptionalInput};
+use crate::site::Site;
+
+const HEADING: &str = "Choosing jobs";
+
+/// The filters, spelled as sacct spells them.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only these users
+    #[arg(short, long, alias = "users", value_name = "USER,...", value_delimiter = ',', help_heading = HEADING)]
+    user: Vec<String>,
+    /// Only these accounts
+    #[arg(short = 'A', long, alias = "account", value_name = "ACCOUNT,...", value_delimiter = ',', help_heading = HEADING)]
+    accounts: Vec<String>,
+    /// Only these partitions or queues
+    #[arg(short = 'r', long, value_name = "PARTITION,...", value_delimiter = ',', help_heading = HEADING)]
+    partition: Vec<String>,
+    /// Only these jobs; an array's id takes all of its tasks
+    #[arg(short, long, value_name = "JOB,...", value_delimiter = ',', help_heading = HEADING)]
+    jobs: Vec<String>,
+    /// Only jobs now in these states, such as completed, timeout or sacct's CD and TO
+    #[arg(short, long, value_name = "STATE,...", value_delimiter = ',', value_parser = state, help_heading = HEADING)]
+    state: Vec<State>,
+    /// Only jobs measured as cpu-bound, io-bound, communication, idle, mixed or unknown
+    #[arg(long, value_name = "CLASS,...", value_delimiter = ',', help_heading = HEADING)]
+    class: Vec<Class>,
+    /// Only jobs that waited or ran after this: 2026-03-01, yesterday, now-30days
+    #[arg(short = 'S', long, value_name = "DATE", value_parser = input::date, help_heading = HEADING)]
+    starttime: Option<UnixTime>,
+    /// Only jobs that waited or ran before this
+    #[arg(short = 'E', long, value_name = "DATE", value_parser = input::date, help_heading = HEADING)]
+    endtime: Option<UnixTime>,
+    /// For those used to sacct: all users and no steps are what foretime lists anyway
+    #[arg(short = 'a', short_alias = 'X', action = clap::ArgAction::Count, hide = true)]
+    as_in_sacct: u8,
+    #[command(flatten)]
+    pub site: Site,
+    #[command(flatten)]
+    pub input: OptionalInput,
+}
+
+fn state(text: &str) -> Result<State, String> {
+    Ok(match text.to_ascii_uppercase().as_str() {
+        "CD" => State::Completed,
+        "F" => State::Failed,
+        "TO" => State::Timeout,
+        "CA" => State::Cancelled,
+        "OOM" | "OUT_OF_MEMORY" => State::OutOfMemory,
+        "NF" | "NODE_FAIL" => State::NodeFailure,
+        "PR" => State::Preempted,
+        "RQ" => State::Requeued,
+        "R" => State::Running,
+        "PD" => State::Pending,
+        _ => text.parse()?,
+    })
+}
+
+impl Selection {
+    pub fn filter(&self) -> anyhow::Result<Filter> {
+        if let Some((start, end)) = self.starttime.zip(self.endtime) {
+            ensure!(start <= end, "-S {start} is later than -E {end}");
+        }
+        let names = |names: &[String]| names.iter().map(|name| Name::from(name.trim())).collect();
+        Ok(Filter {
+            users: names(&self.user),
+            accounts: names(&self.accounts),
+            partitions: names(&self.partition),
+            states: self.state.clone(),
+            classes: self.class.clone(),
+            ids: names(&self.jobs),
+            since: self.starttime,
+            until: self.endtime,
+        })
+    }
+
+    /// Streams the chosen jobs: from the server oldest first, from a history in its own order.
+    pub fn for_each(
+        &self,
+        mut each: impl FnMut(Record) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let filter = self.filter()?;
+        if let Some(input) = self.input.given() {
+            input.for_each(|job| {
+                Some(Record::from(job))
+                    .filter(|record| filter.matches(record))
+                    .map_or(Ok(()), &mut each)
+            })?;
+            return Ok(());
+        }
+        let mut outcome = Ok(());
+        self.site.client()?.records(&filter, |record| {
+            outcome = each(record);
+            match outcome {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
+            }
+        })?;
+        outcome
+    }
+
+    /// Where the jobs come from and how they were narrowed, but for time.
+    pub fn scope(&self) -> String {
+        fn listed(noun: &str, values: &[impl ToString]) -> Option<String> {
+            let values: Vec<_> = values.iter().map(ToString::to_string).collect();
+            (!values.is_empty()).then(|| format!("{noun} {}", values.join(", ")))
+        }
+        let source = self
+            .input
+            .given()
+            .map_or("the foretime server".to_owned(), |input| input.name());
+        let parts = [
+            Some(format!("from {source}")),
+            listed("user", &self.user),
+            listed("account", &self.accounts),
+            listed("partition", &self.partition),
+            listed("job", &self.jobs),
+            listed("state", &self.state),
+            listed("class", &self.class),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    }
+}

@@ -1,0 +1,107 @@
+//! `foretime report`: the audit, in the terminal, as JSON or as one HTML page.
+
+mod terminal;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use foretime_audit::{Auditor, Medium, Options};
+use foretime_job::{Class, Job, Printable};
+use foretime_slurm::{CommentField, Slurm};
+use jiff::tz::TimeZone;
+
+use crate::jobs::Selection;
+use crate::output;
+use terminal::Terminal;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write one self-contained page with charts, instead of printing tables
+    #[arg(long, value_name = "OUT.html")]
+    html: Option<PathBuf>,
+    /// Print the figures as JSON
+    #[arg(long)]
+    json: bool,
+    /// How many users, accounts, partitions and applications each list has, up to 1000
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    top: u16,
+    /// Also add each finished job's measured class to this comment in Slurm's accounting
+    #[arg(long, value_name = "FIELD", num_args = 0..=1, default_missing_value = "admin-comment", conflicts_with_all = ["from", "sacct"])]
+    write_back: Option<Field>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Field {
+    AdminComment,
+    SystemComment,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let filter = args.selection.filter()?;
+    let mut auditor = Auditor::new(Options {
+        since: filter.since,
+        until: filter.until,
+        top: args.top.into(),
+        zone: TimeZone::system(),
+    });
+    let mut classified = Vec::new();
+    args.selection.for_each(|record| {
+        auditor.add(&record);
+        let class = record
+            .class()
+            .filter(|_| args.write_back.is_some() && record.job.state.has_ended());
+        classified.extend(class.map(|class| (record.job, class)));
+        Ok(())
+    })?;
+    let (audit, scope) = (auditor.finish(), args.selection.scope());
+    if let Some(path) = &args.html {
+        let name = path.to_string_lossy();
+        fs::write(path, audit.page(&scope, Medium::Html).to_string())
+            .with_context(|| format!("cannot write {}", Printable(&name)))?;
+        eprintln!("Wrote {}.", Printable(&name));
+    }
+    if args.json {
+        output::print_json(&audit)?;
+    } else if args.html.is_none() {
+        output::print(Terminal(&audit.page(&scope, Medium::Terminal)))?;
+    }
+    match args.write_back {
+        Some(field) => write_back(&classified, field, &args.selection),
+        None => Ok(()),
+    }
+}
+
+fn write_back(jobs: &[(Job, Class)], field: Field, selection: &Selection) -> anyhow::Result<()> {
+    let field = match field {
+        Field::AdminComment => CommentField::Admin,
+        Field::SystemComment => CommentField::System,
+    };
+    let slurm = Slurm::new(selection.site.config()?.slurm.bin_dir);
+    let outcome = slurm
+        .write_back(jobs, field)
+        .context("cannot write the classes back, which takes slurmdbd and a Slurm operator")?;
+    eprintln!(
+        "Classes in {}: {} written, {} there already.",
+        field.as_str(),
+        outcome.written,
+        outcome.already
+    );
+    for (jobs, why) in [
+        (
+            outcome.not_found,
+            "not in the accounting as a job's latest, finished run",
+        ),
+        (
+            outcome.left_alone,
+            "sacctmgr would alter the quotes or backslashes in the comment; try the other field",
+        ),
+    ] {
+        if jobs > 0 {
+            eprintln!("Skipped {jobs}: {why}.");
+        }
+    }
+    Ok(())
+}

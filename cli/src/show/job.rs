@@ -1,0 +1,224 @@
+//! One run of a job, as text.
+
+use std::fmt::{self, Display, Formatter};
+
+use foretime_audit::advise;
+use foretime_classify::Node;
+use foretime_job::{Bytes, Job, Limit, Name, Printable, Seconds, State, Submission};
+use foretime_protocol::{Detail, Estimate, Record};
+use foretime_report::number::percent;
+
+use crate::output::{Table, or_dash};
+
+pub struct Text<'a>(pub &'a Detail);
+
+impl Display for Text<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Detail {
+            record,
+            changes,
+            profile,
+        } = self.0;
+        let (job, estimate) = (&record.job, record.estimate.as_ref());
+        write!(f, "Job {}: {}", title(&job.id, &job.submission), job.state)?;
+        if let Some(code) = job.exit_code.filter(|code| *code != 0) {
+            write!(f, ", exit code {code}")?;
+        }
+        line(f, "User", owner(&job.submission))?;
+        line(f, "Size", size(job))?;
+        line(f, "Submitted", dates(job))?;
+        f.write_str("\n")?;
+        line(f, "Asked", asked(job))?;
+        line(
+            f,
+            "Estimated",
+            estimate.map_or("none".to_owned(), estimated),
+        )?;
+        line(f, "Ran", ran(job))?;
+        if let Some(estimate) = estimate {
+            let class = estimate
+                .class
+                .map(|class| format!("{class}, as measured in jobs like it"));
+            line(f, "Predicted", class.unwrap_or("no class".to_owned()))?;
+        }
+        match profile {
+            Some(profile) => {
+                write!(f, "\n{profile}")?;
+                write_nodes(f, &profile.nodes)?;
+            }
+            None => write_unprofiled(f, record)?,
+        }
+        if !changes.is_empty() {
+            f.write_str("\n\nWhat foretime did")?;
+        } else if let Some(reason) = estimate.and_then(|estimate| estimate.withheld) {
+            write!(f, "\n\nWhat foretime did\n  set no soft limit: {reason}")?;
+        }
+        for change in changes {
+            write!(
+                f,
+                "\n  {}  {}",
+                change.at,
+                Printable(&change.action.to_string())
+            )?;
+        }
+        write_advice(f, &[record])
+    }
+}
+
+/// A labelled line, laid out as those of a profile are.
+pub fn line(f: &mut Formatter<'_>, label: &str, text: impl Display) -> fmt::Result {
+    write!(f, "\n{label:10}{}", Printable(&text.to_string()))
+}
+
+pub fn write_advice(f: &mut Formatter<'_>, records: &[&Record]) -> fmt::Result {
+    let advice = advise(records);
+    if !advice.is_empty() {
+        f.write_str("\n\nAdvice")?;
+    }
+    advice
+        .iter()
+        .try_for_each(|advice| write!(f, "\n  {}", advice.text))
+}
+
+pub fn title(id: &str, submission: &Submission) -> String {
+    let name = submission.name.as_ref().map(|name| format!(" ({name})"));
+    Printable(&format!("{id}{}", name.unwrap_or_default())).to_string()
+}
+
+pub fn owner(submission: &Submission) -> String {
+    let named =
+        |noun: &str, name: &Option<Name>| name.as_ref().map(|name| format!("{noun} {name}"));
+    listed([
+        Some(submission.user.to_string()).filter(|user| !user.is_empty()),
+        named("account", &submission.account),
+        named("partition", &submission.partition),
+        named("QOS", &submission.qos),
+    ])
+}
+
+pub fn listed(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    or_dash((!parts.is_empty()).then(|| parts.join(", ")))
+}
+
+fn size(job: &Job) -> String {
+    let counted =
+        |noun: &str, count: u32| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    listed([
+        job.cpus().map(|cpus| counted("CPU", cpus.0)),
+        job.submission
+            .gpus
+            .filter(|gpus| *gpus > 0)
+            .map(|gpus| counted("GPU", gpus)),
+        job.submission
+            .memory
+            .map(|memory| format!("{memory} of memory")),
+        job.submission.nodes.map(|nodes| counted("node", nodes)),
+        job.node_list.as_ref().map(|nodes| format!("on {nodes}")),
+    ])
+}
+
+fn dates(job: &Job) -> String {
+    listed([
+        Some(job.submission.at.to_string()),
+        job.wait().map(|wait| format!("waited {wait}")),
+        job.end
+            .filter(|_| job.state.has_ended())
+            .map(|end| format!("ended {end}")),
+    ])
+}
+
+fn asked(job: &Job) -> String {
+    match job.submission.limit {
+        Limit::Unset => "no time limit on record".to_owned(),
+        limit => limit.to_string(),
+    }
+}
+
+fn estimated(estimate: &Estimate) -> String {
+    let range = estimate
+        .p50_s
+        .zip(estimate.p90_s)
+        .map(|(p50, p90)| format!("median {p50}, 9 in 10 within {p90}"));
+    match (estimate.estimate_s, range) {
+        (Some(time), range) => listed([
+            Some(time.to_string()),
+            range,
+            estimate
+                .soft_limit_s
+                .map(|limit| format!("soft limit {limit}")),
+        ]),
+        (None, Some(range)) => format!("too doubtful to use: {range}"),
+        (None, None) => "none, for want of a history".to_owned(),
+    }
+}
+
+fn ran(job: &Job) -> String {
+    let Some(run) = job.run else {
+        return if job.state == State::Pending {
+            "not yet"
+        } else {
+            "never"
+        }
+        .to_owned();
+    };
+    let so_far = if job.state.has_ended() { "" } else { " so far" };
+    let limit = job.submission.limit.seconds().filter(|limit| limit.0 > 0);
+    listed([
+        Some(format!("{run}{so_far}")),
+        limit.map(|limit| format!("{} of the limit", percent(run.as_f64() / limit.as_f64()))),
+    ])
+}
+
+fn write_unprofiled(f: &mut Formatter<'_>, record: &Record) -> fmt::Result {
+    let job = &record.job;
+    match record.class() {
+        Some(class) => return line(f, "Class", class),
+        None if job.run.is_none() => return Ok(()),
+        None => line(
+            f,
+            "Class",
+            "not measured: no agent reported on CPU, files or network",
+        )?,
+    }
+    let cpu = job.usage.cpu_s.filter(|cpu_s| *cpu_s > 0.0);
+    let accounted = [
+        cpu.map(|cpu_s| format!("{} of CPU time", Seconds(cpu_s.round() as u32))),
+        job.usage
+            .peak_memory
+            .map(|peak| format!("{peak} of memory at most")),
+    ];
+    match accounted.iter().any(Option::is_some) {
+        true => line(f, "Accounted", listed(accounted)),
+        false => Ok(()),
+    }
+}
+
+/// The totals of a job on one node are that node's already.
+fn write_nodes(f: &mut Formatter<'_>, nodes: &[Node]) -> fmt::Result {
+    if nodes.len() < 2 {
+        return Ok(());
+    }
+    let mut table = Table::new([
+        "Node",
+        "Class",
+        ">CPUs used",
+        ">Read",
+        ">Written",
+        ">Sockets",
+        ">Peak memory",
+    ]);
+    for Node { name, summary } in nodes {
+        let totals = &summary.totals;
+        let sizes = [
+            totals.file_read,
+            totals.file_write,
+            totals.socket_bytes(),
+            totals.peak_memory,
+        ];
+        let cores = or_dash(summary.cores_used.map(|cores| format!("{cores:.2}")));
+        let cells = [name.to_string(), summary.class.to_string(), cores].into_iter();
+        table.row(cells.chain(sizes.map(|bytes| or_dash(bytes.map(Bytes)))));
+    }
+    write!(f, "\n\n{table}")
+}

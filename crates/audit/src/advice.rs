@@ -1,0 +1,233 @@
+//! What to ask for next time. For an array, advice must suit its most demanding task.
+
+use foretime_classify::Summary;
+use foretime_job::{Bytes, Class, Seconds, State};
+use foretime_protocol::Record;
+use foretime_report::number::{duration, percent};
+use serde::Serialize;
+
+use crate::run::{cores_used, memory_used};
+use crate::waste::LITTLE;
+
+/// More than this goes unread.
+const MOST: usize = 2;
+/// What is added to a need, for the next run may need more.
+const MARGIN: f64 = 1.25;
+/// A shorter run is mostly start-up, and a smaller saving of time is not worth a change.
+const LEAST_RUN: Seconds = Seconds(10);
+const LEAST_SAVING: Seconds = Seconds::from_minutes(5);
+const LEAST_MEMORY: Bytes = Bytes(2 << 30);
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Advice {
+    /// One of `time`, `memory`, `cpus`, `idle`, `spinning` and `files`.
+    pub topic: &'static str,
+    pub text: String,
+}
+
+type Rule = fn(&[&Record]) -> Option<String>;
+
+/// The most pressing first.
+const RULES: [(&str, Rule); 9] = [
+    ("time", timed_out),
+    ("memory", out_of_memory),
+    ("idle", idle),
+    ("time", other_time),
+    ("cpus", fewer_cpus),
+    ("cpus", crowded),
+    ("memory", less_memory),
+    ("spinning", spinning),
+    ("files", files),
+];
+
+/// At most two pieces of advice on one job, or on the tasks of one array.
+pub fn advise(records: &[&Record]) -> Vec<Advice> {
+    let apply = |(topic, rule): (_, Rule)| {
+        Some(Advice {
+            topic,
+            text: rule(records)?,
+        })
+    };
+    RULES.into_iter().filter_map(apply).take(MOST).collect()
+}
+
+fn timed_out(records: &[&Record]) -> Option<String> {
+    let limits = in_state(records, State::Timeout).filter_map(|r| r.job.submission.limit.seconds());
+    let limit = limits.max()?;
+    Some(format!(
+        "{} reached the limit of {limit} and was stopped. Try --time={}, or write checkpoints.",
+        subject(records, "A task"),
+        round_up(2.0 * limit.as_f64()),
+    ))
+}
+
+fn out_of_memory(records: &[&Record]) -> Option<String> {
+    let record = in_state(records, State::OutOfMemory).next()?;
+    let (subject, asked) = (subject(records, "A task"), &record.job.submission);
+    Some(match asked.memory.zip(asked.nodes) {
+        Some((memory, nodes)) => format!(
+            "{subject} ran out of its {memory} of memory. Try {}.",
+            memory_option(2.0 * memory.0 as f64, nodes),
+        ),
+        None => format!("{subject} ran out of memory. Ask for more with --mem."),
+    })
+}
+
+fn idle(records: &[&Record]) -> Option<String> {
+    let measured = typical(records).filter(|measured| measured.class == Class::Idle)?;
+    Some(format!(
+        "{} did next to nothing for {} of the {} observed, while holding its CPUs. Check what it \
+         waits for.",
+        subject(records, "A typical task"),
+        percent(measured.shares.idle),
+        duration(measured.observed_s),
+    ))
+}
+
+/// Tasks that are still running, or that timed out, may need more than any that completed.
+fn other_time(records: &[&Record]) -> Option<String> {
+    let is_open = |r: &&Record| {
+        matches!(
+            r.job.state,
+            State::Running | State::Pending | State::Timeout
+        )
+    };
+    let longest = in_state(records, State::Completed).max_by_key(|record| record.job.run);
+    let longest = longest.filter(|_| !records.iter().any(is_open))?;
+    let (run, limit) = (longest.job.run?, longest.job.submission.limit.seconds()?);
+    let used = crate::share(run.as_f64(), limit.as_f64())?;
+    // One quick run among slow ones must not talk the user into too short a limit.
+    let like_jobs = longest
+        .estimate
+        .as_ref()
+        .and_then(|estimate| estimate.p90_s.filter(|_| estimate.estimate_s.is_some()));
+    let next = round_up(MARGIN * run.max(like_jobs.unwrap_or(run)).as_f64());
+    let why = if used >= 0.95 && next > limit {
+        "to be safe"
+    } else if next.0 <= limit.0 / 2 && limit.0 - next.0 >= LEAST_SAVING.0 {
+        "and it may start sooner"
+    } else {
+        return None;
+    };
+    let (subject, used) = (subject(records, "The longest task"), percent(used));
+    Some(format!(
+        "{subject} ran for {run}, {used} of its limit. Ask for --time={next}, {why}."
+    ))
+}
+
+fn fewer_cpus(records: &[&Record]) -> Option<String> {
+    let use_of = |record: &Record| Some((cores_used(record)?, record.job.cpus()?.0));
+    let (used, held) = telling(records)
+        .filter_map(use_of)
+        .max_by(|a, b| a.0.total_cmp(&b.0))?;
+    // Counting is not exact, and 1.02 CPUs are one.
+    let enough = (used - 0.05).ceil().max(1.0);
+    (held > 1 && used < LITTLE * f64::from(held)).then(|| {
+        format!(
+            "{} kept {used:.1} of its {held} CPUs busy on average. Ask for {enough}, unless it \
+             needs them all in bursts.",
+            subject(records, "The busiest task"),
+        )
+    })
+}
+
+fn crowded(records: &[&Record]) -> Option<String> {
+    let measured = typical(records)?;
+    let waiting = crate::share(measured.totals.cpu_wait_s?, measured.observed_s)?;
+    let working = measured.cores_used?;
+    // Only a job that fills its own CPUs can be crowding itself; otherwise neighbours are.
+    let held = records.iter().find_map(|record| record.job.cpus())?;
+    (waiting >= working.max(1.0) && working >= 0.9 * f64::from(held.0)).then(|| {
+        format!(
+            "On average {:.0} threads were ready to run, with room for {held}. Start fewer, as by \
+             OMP_NUM_THREADS, or ask for more CPUs.",
+            waiting + working,
+        )
+    })
+}
+
+fn less_memory(records: &[&Record]) -> Option<String> {
+    let peaks = in_state(records, State::Completed)
+        .filter_map(|r| Some((memory_used(r)?, &r.job.submission)));
+    let (peak, asked) = peaks.max_by_key(|(peak, _)| *peak)?;
+    let memory = asked.memory.filter(|memory| *memory >= LEAST_MEMORY)?;
+    let was_short = in_state(records, State::OutOfMemory).next().is_some();
+    (!was_short && (peak.0 as f64) < LITTLE * memory.0 as f64).then(|| {
+        format!(
+            "{} needed {peak} of its {memory} of memory. Ask for {}.",
+            subject(records, "The largest task"),
+            memory_option(MARGIN * peak.0 as f64, asked.nodes.unwrap_or(1)),
+        )
+    })
+}
+
+fn spinning(records: &[&Record]) -> Option<String> {
+    let measured =
+        typical(records).filter(|measured| measured.spinning > LITTLE && !measured.uses_gpu)?;
+    Some(format!(
+        "{} spent {} of its time spinning, as ranks do that wait for each other. Even out their \
+         work, or try fewer.",
+        subject(records, "A typical task"),
+        percent(measured.spinning),
+    ))
+}
+
+fn files(records: &[&Record]) -> Option<String> {
+    let measured = typical(records).filter(|measured| measured.class == Class::IoBound)?;
+    Some(format!(
+        "{} spent {} of its time on files, and moved {}. More CPUs will not speed that up; local \
+         scratch space or larger reads and writes may.",
+        subject(records, "A typical task"),
+        percent(measured.shares.io),
+        Bytes(measured.totals.file_bytes()?),
+    ))
+}
+
+fn in_state<'a>(records: &[&'a Record], state: State) -> impl Iterator<Item = &'a Record> {
+    records
+        .iter()
+        .copied()
+        .filter(move |record| record.job.state == state)
+}
+
+/// The runs that got far enough to say something of the job.
+fn telling<'a>(records: &[&'a Record]) -> impl Iterator<Item = &'a Record> {
+    records.iter().copied().filter(|record| {
+        let has_failed = matches!(
+            record.job.state,
+            State::Failed | State::OutOfMemory | State::NodeFailure
+        );
+        !has_failed && record.job.run >= Some(LEAST_RUN)
+    })
+}
+
+/// The latest measurement of the class that most runs have.
+fn typical<'a>(records: &[&'a Record]) -> Option<&'a Summary> {
+    let all = || telling(records).filter_map(|record| record.measured.as_ref());
+    let of_class = |class: Class| all().filter(move |measured| measured.class == class);
+    let most = Class::ALL
+        .into_iter()
+        .find(|&class| 2 * of_class(class).count() > all().count())?;
+    of_class(most).last()
+}
+
+fn subject(records: &[&Record], of_array: &'static str) -> &'static str {
+    if records.len() == 1 { "It" } else { of_array }
+}
+
+/// Up to a time that a person would type.
+fn round_up(seconds: f64) -> Seconds {
+    let step = match seconds {
+        ..=600.0 => 60.0,
+        ..=3600.0 => 300.0,
+        ..=21_600.0 => 900.0,
+        _ => 3600.0,
+    };
+    Seconds(((seconds / step).ceil().max(1.0) * step) as u32)
+}
+
+/// Slurm's `--mem` is for each node.
+fn memory_option(bytes: f64, nodes: u32) -> String {
+    let gib = bytes / f64::from(nodes.max(1)) / f64::from(1 << 30);
+    format!("--mem={}G", gib.ceil().max(1.0))
+}

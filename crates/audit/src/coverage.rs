@@ -1,0 +1,83 @@
+//! How many jobs there were, how they ended, and how much of them foretime saw.
+
+use foretime_job::{Class, State, UnixTime};
+use serde::Serialize;
+
+use crate::run::Run;
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Amount {
+    pub jobs: u64,
+    pub core_hours: f64,
+}
+
+impl Amount {
+    pub fn add(&mut self, core_hours: f64) {
+        self.jobs += 1;
+        self.core_hours += core_hours;
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Coverage {
+    pub all: Amount,
+    /// Those that started. The rest of these figures count among them.
+    pub ran: Amount,
+    /// Those whose record gives no number of CPUs, so that they add no core-hours.
+    pub without_cpus: u64,
+    /// Those that an agent reported on.
+    pub measured: Amount,
+    /// Measured, but with nodes or stretches of time missing.
+    pub partly_measured: Amount,
+    /// Measured well enough for a class other than `unknown`.
+    pub classified: Amount,
+    pub by_state: Vec<Outcome>,
+    #[serde(skip)]
+    pub span: Option<(UnixTime, UnixTime)>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome {
+    pub state: State,
+    #[serde(flatten)]
+    pub amount: Amount,
+}
+
+impl Coverage {
+    pub fn add(&mut self, run: &Run) {
+        let (job, core_hours) = (&run.record.job, run.core_hours.unwrap_or(0.0));
+        self.all.add(core_hours);
+        self.outcome(job.state).add(core_hours);
+        if job.run.is_none() {
+            return;
+        }
+        self.ran.add(core_hours);
+        self.without_cpus += u64::from(run.core_hours.is_none());
+        let (from, to) = self.span.unwrap_or((run.from, run.to));
+        self.span = Some((from.min(run.from), to.max(run.to)));
+        if let Some(measured) = &run.record.measured {
+            self.measured.add(core_hours);
+            if measured.is_partial {
+                self.partly_measured.add(core_hours);
+            }
+            if measured.class != Class::Unknown {
+                self.classified.add(core_hours);
+            }
+        }
+    }
+
+    fn outcome(&mut self, state: State) -> &mut Amount {
+        let place = self
+            .by_state
+            .partition_point(|seen| (seen.state as u8) < state as u8);
+        if self
+            .by_state
+            .get(place)
+            .is_none_or(|seen| seen.state != state)
+        {
+            let amount = Amount::default();
+            self.by_state.insert(place, Outcome { state, amount });
+        }
+        &mut self.by_state[place].amount
+    }
+}

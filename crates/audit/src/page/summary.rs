@@ -1,0 +1,178 @@
+//! The page's first section and its last: the gist, and what the figures rest on.
+
+use foretime_job::State;
+use foretime_report::number::{compact, count, percent};
+use foretime_report::{Figure, Section, Table};
+
+use super::waste::used;
+use super::{bytes, hours, jobs, name, share};
+use crate::Audit;
+use crate::application::Application;
+use crate::coverage::Amount;
+use crate::ranking::{Finding, Ranking};
+
+pub fn summary(audit: &Audit) -> Section {
+    let section = Section::new("Summary");
+    if audit.coverage.all.jobs == 0 {
+        return section.text("No job matches.");
+    }
+    let mut section = section.figures(figures(audit).into_iter().flatten());
+    let findings: Vec<_> = findings(audit).into_iter().flatten().collect();
+    if !findings.is_empty() {
+        section = section.list(findings);
+    }
+    let lacks = [
+        (
+            audit.coverage.measured.jobs == 0,
+            "No job here was measured by an agent, so classes and file-system loads are not known.",
+        ),
+        (
+            audit.waste.idle.is_none(),
+            "No job has a CPU time by which to tell whether it was idle.",
+        ),
+        (
+            audit.estimates.foretime.is_none(),
+            "No finished job has an estimate; \"foretime evaluate\" tells from a history how good they would have been.",
+        ),
+    ];
+    let lacks: Vec<_> = lacks
+        .into_iter()
+        .filter_map(|(applies, text)| applies.then_some(text))
+        .collect();
+    if lacks.is_empty() {
+        section
+    } else {
+        section.note(lacks.join(" "))
+    }
+}
+
+fn figures(audit: &Audit) -> [Option<Figure>; 6] {
+    let (coverage, waste) = (&audit.coverage, &audit.waste);
+    let users = audit.usage.by_user.count as u64;
+    let estimates = audit.estimates.foretime.as_ref().map(|score| {
+        Figure::new("Estimates", percent(score.within_factor_two)).detail("within a factor of two")
+    });
+    let measured = Figure::new(
+        "Measured",
+        share(coverage.measured.jobs as f64, coverage.ran.jobs as f64),
+    );
+    [
+        Some(
+            Figure::new("Jobs", count(coverage.all.jobs))
+                .detail(format!("{} ran", count(coverage.ran.jobs))),
+        ),
+        Some(
+            Figure::new("Core-hours", compact(coverage.all.core_hours)).detail(format!(
+                "by {} user{}",
+                count(users),
+                if users == 1 { "" } else { "s" }
+            )),
+        ),
+        Some(measured.detail("of the jobs that ran")),
+        waste.idle.as_ref().map(|idle| {
+            Figure::new("CPUs used", used(idle.total))
+                .detail(format!("in {}", jobs(idle.total.jobs)))
+        }),
+        waste.time_requests.as_ref().map(|time| {
+            Figure::new("Time used", used(time.total)).detail("of the limits asked for")
+        }),
+        estimates,
+    ]
+}
+
+fn findings(audit: &Audit) -> [Option<String>; 5] {
+    let first = |ranking: &Option<Ranking>| ranking.as_ref()?.applications.first().cloned();
+    let whose = |found: &Finding| {
+        format!(
+            "{} of {}",
+            jobs(found.part.jobs),
+            application(&found.application)
+        )
+    };
+    let timeouts = audit
+        .coverage
+        .by_state
+        .iter()
+        .find(|outcome| outcome.state == State::Timeout);
+    [
+        first(&audit.waste.idle).map(|found| {
+            format!(
+                "Most idle: {} left {} core-hours unused.",
+                whose(&found),
+                hours(found.part.amount)
+            )
+        }),
+        first(&audit.waste.time_requests).map(|found| {
+            format!(
+                "Largest over-request: {} used {} of the time asked for.",
+                whose(&found),
+                used(found.part)
+            )
+        }),
+        first(&audit.waste.files).map(|found| {
+            format!(
+                "Largest file-system load: {} moved {}.",
+                whose(&found),
+                bytes(found.part.amount)
+            )
+        }),
+        audit.class_changes.first().map(|change| {
+            let (what, since) = (application(&change.application), audit.minute(change.since));
+            format!(
+                "Changed class: {what} was {}, and is {} since {since}.",
+                change.before, change.after
+            )
+        }),
+        timeouts.map(|outcome| {
+            format!(
+                "Timed out: {}, after {} core-hours.",
+                jobs(outcome.amount.jobs),
+                hours(outcome.amount.core_hours)
+            )
+        }),
+    ]
+}
+
+fn application(application: &Application) -> String {
+    let user = name(Some(&application.user));
+    match &application.application {
+        Some(text) => format!("\"{}\" (user {user})", name(Some(text))),
+        None => format!("user {user}"),
+    }
+}
+
+pub fn coverage(audit: &Audit) -> Option<Section> {
+    let coverage = &audit.coverage;
+    coverage.by_state.first()?;
+    let table = |heading| Table::new([heading, ">Jobs", ">Share", ">Core-hours", ">Share"]);
+    let row = |label: &str, amount: Amount, whole: Amount| {
+        [
+            label.to_owned(),
+            count(amount.jobs),
+            share(amount.jobs as f64, whole.jobs as f64),
+            hours(amount.core_hours),
+            share(amount.core_hours, whole.core_hours),
+        ]
+    };
+    let seen = [
+        ("ran", coverage.ran),
+        ("were measured", coverage.measured),
+        ("were measured in part only", coverage.partly_measured),
+        ("have a class", coverage.classified),
+    ];
+    let seen = seen.map(|(label, amount)| row(label, amount, coverage.ran));
+    let states = coverage
+        .by_state
+        .iter()
+        .map(|outcome| row(outcome.state.as_str(), outcome.amount, coverage.all));
+    let section = Section::new("Coverage")
+        .table(table("Jobs that").with_rows(seen))
+        .table(table("State").with_rows(states));
+    Some(match coverage.without_cpus {
+        0 => section,
+        some => section.note(format!(
+            "The core-hours leave out {} with no CPU count on record.",
+            jobs(some)
+        )),
+    })
+}

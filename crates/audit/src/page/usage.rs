@@ -1,0 +1,120 @@
+//! The sections on where the core-hours went.
+
+use foretime_job::Class;
+use foretime_report::number::count;
+use foretime_report::{Axis, Bars, Chart, Color, Plot, Section, Series, Table};
+
+use super::{Medium, class_series, hours, name, share};
+use crate::Audit;
+use crate::usage::{Breakdown, Group, kinds};
+
+/// More colours than this are hard to tell apart.
+const CHARTED: usize = 7;
+const SPARKLINE_WIDTH: usize = 36;
+
+pub struct Sections<'a> {
+    pub audit: &'a Audit,
+    pub medium: Medium,
+}
+
+impl Sections<'_> {
+    pub fn classes(&self) -> Option<Section> {
+        let groups = || self.audit.usage.by_class.top.iter();
+        groups().find(|group| group.name.is_some())?;
+        let find =
+            |class: Option<Class>| groups().find(|g| g.name.as_deref() == class.map(Class::as_str));
+        let present = || kinds().filter_map(|class| Some((class, find(class)?)));
+        let stack = present().map(|(class, group)| (class_series(class), group.over_time.clone()));
+        let rows = present().map(|(class, group)| {
+            (
+                class.map_or("not measured", Class::as_str).to_owned(),
+                group,
+            )
+        });
+        let section = Section::new("Classes")
+            .text("A job's class is the kind of work that held more than half of its time.")
+            .chart(self.over_time("class", stack))
+            .table(self.table("Class", rows));
+        Some(section)
+    }
+
+    /// `None` where the records name no such thing.
+    pub fn groups(&self, title: &str, noun: &str, breakdown: &Breakdown) -> Option<Section> {
+        if breakdown.others.is_none() && breakdown.top.iter().all(|group| group.name.is_none()) {
+            return None;
+        }
+        let unlisted = count((breakdown.count - breakdown.top.len()) as u64);
+        let others = breakdown
+            .others
+            .iter()
+            .map(|others| (format!("{unlisted} more"), others));
+        let table = self.table(title.trim_end_matches('s'), named(breakdown).chain(others));
+        let (section, plot) = (Section::new(title), self.over_time(noun, stack(breakdown)));
+        Some(match self.audit.coverage.measured.jobs {
+            0 => section.chart(plot).table(table),
+            _ => section
+                .charts([Chart::from(plot), by_class(noun, breakdown).into()])
+                .table(table.folded(format!("Figures by {noun}"))),
+        })
+    }
+
+    fn over_time(&self, noun: &str, stack: impl Iterator<Item = (Series, Vec<f64>)>) -> Plot {
+        let bins = &self.audit.usage.bins;
+        let edges: Vec<_> = bins.edges.iter().map(|edge| edge.0 as f64).collect();
+        let title = format!("Core-hours per {}, by {noun}", bins.step);
+        Plot::new(title, Axis::time(), Axis::linear(""))
+            .height(190.0)
+            .stacked_bars(&edges, stack)
+    }
+
+    fn table<'g>(&self, heading: &str, groups: impl Iterator<Item = (String, &'g Group)>) -> Table {
+        let in_terminal = self.medium == Medium::Terminal;
+        let headings = [heading, ">Jobs", ">Core-hours", ">Share"].into_iter();
+        let mut table = Table::new(headings.chain(in_terminal.then_some("Over time")));
+        for (name, group) in groups {
+            let core_hours = group.amount.core_hours;
+            let share = share(core_hours, self.audit.coverage.all.core_hours);
+            let cells = [name, count(group.amount.jobs), hours(core_hours), share].into_iter();
+            table.row(cells.chain(in_terminal.then(|| sparkline(&group.over_time))));
+        }
+        table
+    }
+}
+
+fn named(breakdown: &Breakdown) -> impl Iterator<Item = (String, &Group)> {
+    breakdown
+        .top
+        .iter()
+        .map(|group| (name(group.name.as_deref()), group))
+}
+
+fn stack(breakdown: &Breakdown) -> impl Iterator<Item = (Series, Vec<f64>)> {
+    let rest = breakdown.top.iter().skip(CHARTED).chain(&breakdown.others);
+    let rest = rest.map(|group| group.over_time.clone());
+    let rest = rest.reduce(|sum, more| sum.iter().zip(more).map(|(a, b)| a + b).collect());
+    let charted = named(breakdown).take(CHARTED);
+    let charted = charted.map(|(name, group)| (name.into(), group.over_time.clone()));
+    charted.chain(rest.map(|rest| (("others", Color::Faint).into(), rest)))
+}
+
+fn by_class(noun: &str, breakdown: &Breakdown) -> Bars {
+    let occurs = |kind: usize| breakdown.top.iter().any(|group| group.classes[kind] > 0.0);
+    let shown = || kinds().enumerate().filter(|(kind, _)| occurs(*kind));
+    let parts = |group: &Group| shown().map(|(kind, _)| group.classes[kind]).collect();
+    Bars::stacked(
+        format!("Core-hours by {noun} and class"),
+        shown().map(|(_, class)| class_series(class)),
+        named(breakdown).map(|(name, group)| (name, parts(group))),
+    )
+}
+
+/// Scaled to its own peak. A space is no use at all.
+fn sparkline(values: &[f64]) -> String {
+    const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let chunks = values.chunks(values.len().div_ceil(SPARKLINE_WIDTH).max(1));
+    let means = chunks.map(|chunk| chunk.iter().sum::<f64>() / chunk.len() as f64);
+    let peak = means.clone().fold(0.0, f64::max);
+    means
+        .map(|mean| BLOCKS[(8.0 * crate::share(mean, peak).unwrap_or(0.0)).ceil() as usize])
+        .collect()
+}

@@ -1,0 +1,201 @@
+//! The sections on idle allocations, over-requests and file-system loads.
+
+use foretime_report::number::{count, duration, percent};
+use foretime_report::{Axis, Bars, Chart, Plot, Section, Table};
+
+use super::{bytes, hours, jobs, name, or_dash, share};
+use crate::ranking::{Finding, Part, Ranking};
+use crate::waste::Waste;
+
+pub fn idle(waste: &Waste) -> Option<Section> {
+    let ranking = waste.idle.as_ref()?;
+    let Part {
+        jobs: known,
+        amount,
+        of,
+    } = ranking.total;
+    let mut section = Section::new("Idle allocations").text(format!(
+        "CPU use is known of {}. They left {} of their {} core-hours unused ({}). GPU jobs are \
+         not judged by their CPUs.",
+        jobs(known),
+        hours(amount),
+        hours(of),
+        share(amount, of),
+    ));
+    if waste.idle_jobs_from_accounting > 0 {
+        section = section.note(format!(
+            "For {} the CPU time is the scheduler's, which misses processes started outside it, \
+             as over ssh.",
+            jobs(waste.idle_jobs_from_accounting),
+        ));
+    }
+    if ranking.applications.is_empty() {
+        return Some(section.text("No job used less than a third of its CPUs."));
+    }
+    let table = findings(
+        ranking,
+        [">Unused core-hours", ">CPUs used"],
+        [">Its CPUs", ">It ran"],
+        |found| {
+            let ran = found.largest.run_s.map(|run| duration(run.as_f64()));
+            [
+                hours(found.part.amount),
+                used(found.part),
+                or_dash(found.largest.cpus),
+                or_dash(ran),
+            ]
+        },
+    );
+    let bars = users(
+        "Unused core-hours in jobs that used under a third of their CPUs",
+        ranking,
+    );
+    Some(
+        section
+            .chart(bars)
+            .table(table.title("Jobs that used under a third of their CPUs")),
+    )
+}
+
+pub fn requests(waste: &Waste) -> Option<Section> {
+    waste
+        .time_requests
+        .as_ref()
+        .or(waste.memory_requests.as_ref())?;
+    let mut section = Section::new("Over-requests");
+    if let Some(ranking) = &waste.time_requests {
+        section = time(section, ranking, waste.limit_used);
+    }
+    if let Some(ranking) = &waste.memory_requests {
+        section = memory(section, ranking);
+    }
+    Some(section)
+}
+
+fn time(section: Section, ranking: &Ranking, limit_used: [u64; 10]) -> Section {
+    let section = section.text(format!(
+        "The {} that completed within a time limit used {} of the core-hours that they asked \
+         for. The rest was never held, but the scheduler had to plan for it.",
+        jobs(ranking.total.jobs),
+        used(ranking.total),
+    ));
+    let tenths: Vec<_> = (0..=10).map(|tenth| f64::from(tenth) / 10.0).collect();
+    let histogram = Plot::new(
+        "Completed jobs, by how much of the limit they used",
+        Axis::percent("share of the time limit"),
+        Axis::linear(""),
+    )
+    .stacked_bars(&tenths, [("", limit_used.map(|jobs| jobs as f64).to_vec())]);
+    if ranking.applications.is_empty() {
+        return section.chart(histogram);
+    }
+    let table = findings(
+        ranking,
+        [">Excess core-hours", ">Time used"],
+        [">It asked", ">It ran"],
+        |found| {
+            let [limit, run] = [found.largest.limit_s, found.largest.run_s]
+                .map(|time| or_dash(time.map(|time| duration(time.as_f64()))));
+            [hours(found.part.amount), used(found.part), limit, run]
+        },
+    );
+    section
+        .charts([
+            Chart::from(histogram),
+            users("Excess core-hours in the jobs below", ranking).into(),
+        ])
+        .table(table.title("Jobs that used under a third of their time"))
+}
+
+fn memory(section: Section, ranking: &Ranking) -> Section {
+    let section = section.text(format!(
+        "Peak memory is known of {}. Over their run time, they needed {} of what they asked for.",
+        jobs(ranking.total.jobs),
+        used(ranking.total),
+    ));
+    if ranking.applications.is_empty() {
+        return section;
+    }
+    let table = findings(
+        ranking,
+        [">Excess GiB-hours", ">Memory used"],
+        [],
+        |found| [hours(found.part.amount), used(found.part)],
+    );
+    section.table(table.title("Jobs that used under a third of their memory"))
+}
+
+pub fn files(waste: &Waste) -> Option<Section> {
+    let all = waste.files.as_ref()?;
+    let mut section = Section::new("File-system loads").text(format!(
+        "Files were observed in {}, which read and wrote {}. Reads from the cache count too.",
+        jobs(all.total.jobs),
+        bytes(all.total.amount),
+    ));
+    let rankings = [
+        ("All file systems", Some(all)),
+        ("Network file systems alone", waste.network_files.as_ref()),
+    ];
+    for (title, ranking) in rankings {
+        if let Some(ranking) = ranking.filter(|ranking| !ranking.applications.is_empty()) {
+            let table = findings(
+                ranking,
+                [">Read and written", ">Mean rate of a job"],
+                [">It moved"],
+                |found| {
+                    let rate = found.part.share().map(|rate| format!("{}/s", bytes(rate)));
+                    [
+                        bytes(found.part.amount),
+                        or_dash(rate),
+                        bytes(found.largest.amount),
+                    ]
+                },
+            );
+            section = section.table(table.title(title));
+        }
+    }
+    Some(section)
+}
+
+/// `cells` gives the two columns on the application, then those on its largest job.
+fn findings<const J: usize, const N: usize>(
+    ranking: &Ranking,
+    sums: [&str; 2],
+    of_job: [&str; J],
+    cells: impl Fn(&Finding) -> [String; N],
+) -> Table {
+    let has_names = ranking
+        .applications
+        .iter()
+        .any(|found| found.application.application.is_some());
+    let who = ["User"]
+        .into_iter()
+        .chain(has_names.then_some("Application"));
+    let mut table = Table::new(
+        who.chain(sums)
+            .chain([">Jobs", ">Largest job"])
+            .chain(of_job),
+    );
+    for found in &ranking.applications {
+        let mut row = vec![name(Some(&found.application.user))];
+        row.extend(has_names.then(|| name(found.application.application.as_deref())));
+        let mut cells = cells(found).into_iter();
+        row.extend(cells.by_ref().take(sums.len()));
+        row.extend([count(found.part.jobs), name(Some(&found.largest.job))]);
+        table.row(row.into_iter().chain(cells));
+    }
+    table
+}
+
+fn users(title: &str, ranking: &Ranking) -> Bars {
+    let users = ranking.users.iter();
+    Bars::new(
+        title,
+        users.map(|user| (name(Some(&user.user)), user.part.amount)),
+    )
+}
+
+/// The share that was not wasted.
+pub fn used(part: Part) -> String {
+    or_dash(part.share().map(|unused| percent(1.0 - unused)))
+}
