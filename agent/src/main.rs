@@ -37,6 +37,8 @@ enum Command {
     Run(run::Args),
     /// Say what can be observed on this kernel, and prove the counts with known traffic
     Check(check::Args),
+    #[command(hide = true)]
+    Manual(foretime_manual::Args),
 }
 
 fn execute(cli: &Cli) -> Result<ExitCode> {
@@ -44,6 +46,7 @@ fn execute(cli: &Cli) -> Result<ExitCode> {
     match &cli.command {
         Some(Command::Run(args)) => run::run(args, cli.hooks, &config()?.classify),
         Some(Command::Check(args)) => check::run(args, cli.hooks),
+        Some(Command::Manual(args)) => Ok(args.write::<Cli>().map(|()| ExitCode::SUCCESS)?),
         None => daemon::run(&config()?, cli.node.as_deref(), cli.hooks).map(|()| ExitCode::SUCCESS),
     }
 }

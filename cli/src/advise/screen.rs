@@ -1,6 +1,7 @@
 //! The advice in one screen of text.
 
 use std::fmt::{self, Display, Formatter};
+use std::time::Duration;
 
 use foretime_job::Printable;
 use foretime_report::number::{count, duration, percent};
@@ -139,22 +140,27 @@ fn losers(f: &mut Formatter<'_>, trial: &Trial) -> fmt::Result {
     let losers = (!losers.is_empty()).then(|| losers.join("; "));
     writeln!(
         f,
-        "  Who loses:   {}",
+        "  Who loses:  {}",
         losers.as_deref().unwrap_or("nobody, noticeably")
     )
 }
 
 fn recommendation(f: &mut Formatter<'_>, trial: &Trial) -> fmt::Result {
-    write!(f, "  [estimates]  quantile = {}", trial.setting.quantile)?;
-    if let Some(limit) = trial.setting.max_limit {
+    let caveats: Vec<_> = trial.caveats.iter().map(ToString::to_string).collect();
+    if !caveats.is_empty() {
+        writeln!(f, "  Not yet:    {}", caveats.join("; "))?;
+    }
+    let Trial { mode, setting, .. } = trial;
+    write!(
+        f,
+        "  Configure:  [estimates] mode = \"{mode}\", quantile = {}",
+        setting.quantile
+    )?;
+    if let Some(limit) = setting.max_limit {
+        let limit = humantime::format_duration(Duration::from_secs(limit.0.into()));
         write!(f, ", max_limit = \"{limit}\"")?;
     }
-    write!(f, "\n  Recommended: mode = \"{}\"", trial.mode)?;
-    let caveats: Vec<_> = trial.caveats.iter().map(ToString::to_string).collect();
-    match caveats.is_empty() {
-        true => writeln!(f),
-        false => writeln!(f, ", as {}", caveats.join(", and ")),
-    }
+    writeln!(f)
 }
 
 fn with_foretime(waits: &Comparison) -> String {

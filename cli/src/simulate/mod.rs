@@ -6,11 +6,12 @@ pub mod source;
 use std::fmt;
 use std::fs;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, value_parser};
-use foretime_job::{Cpus, Limit, Seconds};
+use foretime_job::{Cpus, Seconds};
 use foretime_report::number::{count, duration, percent};
 use foretime_simulate::{
     ClosedLoop, Gaps, Policy, Replay, Rule, Schedule, Setting, Waits, Workload, square,
@@ -56,9 +57,9 @@ pub struct Args {
     #[arg(long, value_name = "C", value_parser = share, help_heading = ESTIMATES)]
     #[arg(default_value_t = Setting::DEFAULT.min_confidence)]
     min_confidence: f64,
-    /// Give no estimate to a job that asks for more, written as for sbatch --time
-    #[arg(long, value_name = "TIME", value_parser = Limit::from_slurm, help_heading = ESTIMATES)]
-    max_limit: Option<Limit>,
+    /// Give no estimate to a job that asks for more, such as 4h
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = ESTIMATES)]
+    max_limit: Option<Duration>,
     /// Estimate each job only at submission, and not again while it waits
     #[arg(long, help_heading = ESTIMATES)]
     once: bool,
@@ -137,7 +138,9 @@ impl Args {
         let setting = Setting {
             quantile: self.quantile,
             min_confidence: self.min_confidence,
-            max_limit: self.max_limit.and_then(Limit::seconds),
+            max_limit: self
+                .max_limit
+                .map(|most| Seconds(most.as_secs().try_into().unwrap_or(u32::MAX))),
         };
         let mut estimator = ClosedLoop::new(replay, setting, !self.once);
         let schedule = (replay.workload()).schedule_with(self.policy, rule, &mut estimator);

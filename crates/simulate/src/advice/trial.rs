@@ -74,7 +74,7 @@ impl fmt::Display for Caveat {
         match self {
             Self::ModelDisagrees => write!(
                 f,
-                "simulated and recorded waits are over {MOST_DISAGREEMENT} times apart"
+                "the simulation is off by more than {MOST_DISAGREEMENT} times"
             ),
             Self::TooFewWeeks => {
                 write!(

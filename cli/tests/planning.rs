@@ -1,0 +1,137 @@
+//! `foretime simulate` and `foretime advise`, as users run them.
+
+use std::fs;
+
+use assert_cmd::Command;
+use assert_cmd::assert::Assert;
+use foretime_config::{Config, Estimates, Mode};
+use foretime_simulate::Setting;
+use serde_json::Value;
+
+/// Ten weeks on four processors. Each day user 3's short job waits behind user 2's wide one, only
+/// because it asks for ten hours.
+fn history() -> String {
+    let mut swf = "; MaxProcs: 4\n".to_owned();
+    let jobs = [
+        (0, 7200, 3, 7200),
+        (7199, 600, 4, 600),
+        (7798, 600, 1, 36_000),
+    ];
+    for day in 0..70 {
+        for (user, (wait, run, cpus, limit)) in (1..).zip(jobs) {
+            let (id, submit) = (3 * day + user, 86_400 * day + user);
+            swf += &format!(
+                "{id} {submit} {wait} {run} {cpus} -1 -1 {cpus} {limit} -1 1 {user} 1 -1 {user} -1 -1 -1\n"
+            );
+        }
+    }
+    swf
+}
+
+fn foretime(line: &str) -> Assert {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_foretime"));
+    command
+        .args(line.split(' '))
+        .write_stdin(history())
+        .assert()
+}
+
+fn text(line: &str) -> String {
+    String::from_utf8(foretime(line).success().get_output().stdout.clone()).unwrap()
+}
+
+fn json(line: &str) -> Value {
+    serde_json::from_str(&text(&format!("{line} --json"))).unwrap()
+}
+
+fn refusal(line: &str) -> String {
+    String::from_utf8(foretime(line).failure().get_output().stderr.clone()).unwrap()
+}
+
+#[test]
+fn simulate_gives_the_figures_that_scripts_rely_on() {
+    let figures = json("simulate - --policy easy --estimates request");
+    assert_eq!(figures["mean_wait_s"], (7199 + 7798) as f64 / 3.0);
+    assert_eq!(figures["recorded_mean_wait_s"], figures["mean_wait_s"]);
+    assert_eq!(figures["makespan_s"], 69 * 86_400 + 8400);
+    let slowdown = figures["mean_bounded_slowdown"].as_f64().unwrap();
+    assert!((slowdown - (1.0 + 7799.0 / 600.0 + 8398.0 / 600.0) / 3.0).abs() < 1e-9);
+}
+
+#[test]
+fn foretime_comes_between_requests_and_true_run_times() {
+    let wait = |options| json(&format!("simulate - {options}"))["mean_wait_s"].as_f64();
+    let (request, truth) = (wait("--estimates request"), wait("--estimates true"));
+    let foretime = wait("--estimates foretime");
+    assert!(truth < foretime && foretime < request);
+    assert_eq!(wait("--estimates foretime --max-limit 4h"), request);
+}
+
+#[test]
+fn the_rule_follows_the_scheduler_that_is_named() {
+    for (option, rule) in [
+        ("--slurm=24.11", "limit"),
+        ("--slurm=25.05.4-1", "halve"),
+        ("--pbs", "extend"),
+    ] {
+        let figures = json(&format!("simulate - --estimates foretime {option}"));
+        assert_eq!(figures["foretime"]["rule"], rule);
+    }
+    assert!(refusal("advise - --slurm 25.05").contains("give all three numbers"));
+}
+
+#[test]
+fn the_square_workload_is_drawn_job_by_job() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("plan.html");
+    let figures = json(&format!(
+        "simulate --square 73 --cpus 16 --html {}",
+        page.display()
+    ));
+    let page = fs::read_to_string(page).unwrap();
+    assert!(page.contains(&format!("Job {}: ", figures["jobs"])));
+    assert!(page.contains("Processors in use"));
+}
+
+#[test]
+fn what_cannot_be_simulated_is_refused_with_its_cause() {
+    assert!(refusal("simulate --square 177 --cpus 8").contains("the machine has only 8"));
+    assert!(refusal("simulate - --partition gpu").contains("the history has [1, 2, 3]"));
+}
+
+#[test]
+fn advice_fits_a_screen_and_names_what_the_model_lacks() {
+    let screen = text("advise -");
+    assert!(screen.lines().count() <= 30, "{screen}");
+    assert!(screen.lines().all(|line| line.len() <= 100), "{screen}");
+    for words in ["Slurm before", "Slurm from", "95% interval", "fair-share"] {
+        assert!(screen.contains(words), "{screen}");
+    }
+}
+
+#[test]
+fn the_recommendation_is_valid_configuration() {
+    let screen = text("advise - --slurm 24.11");
+    let (_, keys) = screen.split_once("[estimates]").unwrap();
+    let section = format!(
+        "[estimates]\n{}",
+        keys.lines().next().unwrap().replace(", ", "\n")
+    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, section).unwrap();
+    assert_eq!(
+        Config::load(Some(file.path())).unwrap().estimates.mode,
+        Mode::Soft
+    );
+}
+
+#[test]
+fn the_simulator_has_the_servers_defaults() {
+    let server = Estimates::default();
+    let setting = Setting {
+        quantile: server.quantile,
+        min_confidence: server.min_confidence,
+        max_limit: None,
+    };
+    assert_eq!((setting, server.max_limit), (Setting::DEFAULT, None));
+}
