@@ -1,0 +1,204 @@
+//! Works out the submission that a script and a command line would make, without making it.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::directives::{self, Directive};
+use super::getopt::{self, Word};
+use super::qsub::QsubRequest;
+use super::sbatch::SbatchRequest;
+use super::{ScriptError, arguments_fingerprint, folder_fingerprint, script_fingerprint};
+use crate::Submission;
+
+/// The variables that sbatch takes as options.
+const VARIABLES: [(&str, &str); 13] = [
+    ("SBATCH_ACCOUNT", "account"),
+    ("SBATCH_CONSTRAINT", "constraint"),
+    ("SBATCH_CPUS_PER_GPU", "cpus-per-gpu"),
+    ("SBATCH_GPUS", "gpus"),
+    ("SBATCH_GPUS_PER_NODE", "gpus-per-node"),
+    ("SBATCH_GPUS_PER_TASK", "gpus-per-task"),
+    ("SBATCH_GRES", "gres"),
+    ("SBATCH_JOB_NAME", "job-name"),
+    ("SBATCH_MEM_PER_CPU", "mem-per-cpu"),
+    ("SBATCH_MEM_PER_NODE", "mem"),
+    ("SBATCH_PARTITION", "partition"),
+    ("SBATCH_QOS", "qos"),
+    ("SBATCH_TIMELIMIT", "time"),
+];
+
+/// A call of sbatch or qsub. As in sbatch, options outrank the environment, and that the script.
+pub struct Batch<'a> {
+    /// The script's path as typed; empty for `--wrap` or standard input.
+    pub path: &'a str,
+    pub script: &'a [u8],
+    /// sbatch's options, then the script's own arguments. For a script with only `#PBS` lines,
+    /// `-l`, `-q` and `-N` are qsub's.
+    pub options: &'a [String],
+    /// The folder that it is submitted from.
+    pub folder: &'a Path,
+    pub environment: &'a dyn Fn(&str) -> Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Described {
+    /// Its time, user and group are the caller's to set.
+    pub submission: Submission,
+    /// What was passed over that the user may have meant to count.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Default)]
+struct Reading {
+    sbatch: SbatchRequest,
+    qsub: QsubRequest,
+    arguments: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Batch<'_> {
+    pub fn describe(&self) -> Result<Described, ScriptError> {
+        let text = String::from_utf8_lossy(self.script);
+        let text = text.trim_start_matches('\u{feff}');
+        let (pbs, slurm) = (
+            directives::read(text, "#PBS")?,
+            directives::read(text, "#SBATCH")?,
+        );
+        let is_pbs = slurm.is_empty() && !pbs.is_empty();
+        let mut reading = Reading::default();
+        reading.directives(&pbs, &slurm)?;
+        reading
+            .warnings
+            .extend(directives::misplaced(text).take(3).map(|line| {
+            format!(
+                "line {line} is not read: a directive must start its line, above the first command"
+            )
+        }));
+        for (variable, option) in VARIABLES.into_iter().filter(|_| !is_pbs) {
+            if let Some(value) = (self.environment)(variable) {
+                reading
+                    .sbatch
+                    .set(option, &value)
+                    .map_err(|cause| cause.at(variable))?;
+            }
+        }
+        let options = match is_pbs {
+            true => reading.take_qsub_options(self.options)?,
+            false => self.options.to_vec(),
+        };
+        reading.arguments = reading.sbatch_options(&options, "the options")?;
+        self.conclude(text, reading)
+    }
+
+    fn conclude(&self, script: &str, reading: Reading) -> Result<Described, ScriptError> {
+        let Reading {
+            sbatch,
+            qsub,
+            mut arguments,
+            warnings,
+        } = reading;
+        let mut submission = Submission::default();
+        qsub.fill(&mut submission).map_err(|cause| cause.at("-l"))?;
+        sbatch.fill(&mut submission);
+        let file = self.path.rsplit('/').next().filter(|file| !file.is_empty());
+        let unnamed = if sbatch.wrapped.is_some() {
+            "wrap"
+        } else {
+            file.unwrap_or("sbatch")
+        };
+        submission.name.get_or_insert(unnamed.into());
+        submission.script = match &sbatch.wrapped {
+            Some(command) => script_fingerprint(command),
+            // The bytes themselves, as the plugin sees them, unless an editor put a mark first.
+            None if self.script.starts_with("\u{feff}".as_bytes()) => script_fingerprint(script),
+            None => script_fingerprint(self.script),
+        };
+        if let Some(file) = file {
+            arguments.insert(0, file.to_owned());
+            submission.arguments = arguments_fingerprint(&arguments);
+        }
+        let folder = self.folder.join(sbatch.folder.unwrap_or_default());
+        let folder: PathBuf = folder
+            .components()
+            .filter(|part| *part != Component::CurDir)
+            .collect();
+        submission.folder = folder_fingerprint(folder.as_os_str().as_encoded_bytes());
+        Ok(Described {
+            submission,
+            warnings,
+        })
+    }
+}
+
+impl Reading {
+    fn directives(&mut self, pbs: &[Directive], slurm: &[Directive]) -> Result<(), ScriptError> {
+        for Directive { line, words } in pbs {
+            self.qsub
+                .read(words)
+                .map_err(|cause| cause.at(&format!("line {line}")))?;
+        }
+        for Directive { line, words } in slurm {
+            let place = format!("line {line}");
+            if let Some(word) = self.sbatch_options(words, &place)?.first() {
+                self.warnings.push(format!(
+                    "{place}: {word:?} is not an option, and sbatch will refuse it"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes options up to the first word that is none, and gives back the rest.
+    fn sbatch_options(
+        &mut self,
+        words: &[String],
+        place: &str,
+    ) -> Result<Vec<String>, ScriptError> {
+        let mut words = words.iter().map(String::as_str);
+        let mut is_first_component = true;
+        while let Some(word) = getopt::next(&mut words) {
+            match word {
+                Word::Valued(option, None) => {
+                    return Err(ScriptError::NoValue {
+                        place: place.to_owned(),
+                        option,
+                    });
+                }
+                Word::Valued(option, Some(value)) if is_first_component => {
+                    self.sbatch
+                        .set(option, value)
+                        .map_err(|cause| cause.at(place))?;
+                }
+                Word::Valued(..) | Word::Flag => {}
+                Word::NextComponent => is_first_component = false,
+                Word::Unknown(word) => self.warnings.push(format!(
+                    "{place}: {word:?} is not an option that foretime knows"
+                )),
+                Word::Operand(first) => {
+                    return Ok(std::iter::once(first)
+                        .chain(words)
+                        .map(str::to_owned)
+                        .collect());
+                }
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// Takes the options that are qsub's, and gives back the others.
+    fn take_qsub_options(&mut self, words: &[String]) -> Result<Vec<String>, ScriptError> {
+        let (mut others, mut words) = (Vec::new(), words.iter());
+        while let Some(word) = words.next() {
+            match word.split_at_checked(2) {
+                Some(("-l" | "-q" | "-N", attached)) => {
+                    let mut own = vec![word.clone()];
+                    own.extend(attached.is_empty().then(|| words.next().cloned()).flatten());
+                    self.qsub
+                        .read(&own)
+                        .map_err(|cause| cause.at("the options"))?;
+                }
+                _ => others.push(word.clone()),
+            }
+        }
+        Ok(others)
+    }
+}
