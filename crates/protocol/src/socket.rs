@@ -1,5 +1,7 @@
 //! What the plugin and the hook say to the server: one JSON line each way, on a Unix socket.
 
+use std::collections::BTreeMap;
+
 use foretime_job::{Class, Name, Seconds, Submission};
 use serde::{Deserialize, Serialize};
 
@@ -25,9 +27,13 @@ pub struct Request {
 pub enum Event {
     /// A job is being submitted.
     Submit(Box<Ask>),
-    /// Someone is changing a job's time limit, so that a shorter one is not the scheduler's doing.
-    /// The id is as they typed it. The answer is empty, and need not be waited for.
-    LimitChanged { job: Name },
+    /// Someone is changing a job in a way that a soft limit must not outlast.
+    Modify {
+        /// The id as they typed it.
+        job: Name,
+        /// A shorter limit is then their doing, and not the scheduler's.
+        limit_changed: bool,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +45,17 @@ pub struct Ask {
     pub shape: Shape,
     /// The running controller's settings. `None` means that PBS is asking.
     pub slurm: Option<SlurmSettings>,
+    pub pbs: Option<PbsAsk>,
+}
+
+/// What the hook leaves for the server to read. Only fingerprints of the texts are kept.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PbsAsk {
+    /// `Resource_List`.
+    pub resources: BTreeMap<String, String>,
+    pub folder: Option<String>,
+    pub arguments: Vec<String>,
 }
 
 /// The ways in which a job is not a plain one.
@@ -53,6 +70,8 @@ pub struct Shape {
     /// The user's own `--time-min`; in PBS `min_walltime`, `max_walltime` or `soft_walltime`.
     pub own_minimum: bool,
     pub burst_buffer: bool,
+    /// An entry of scrontab.
+    pub recurring: bool,
     /// The comment holds [`OPT_OUT`].
     pub opted_out: bool,
 }
@@ -73,4 +92,6 @@ pub struct Answer {
     pub soft_limit_s: Option<Seconds>,
     /// For the user's terminal.
     pub message: Option<String>,
+    /// To [`Event::Modify`]: any TimeMin that the job has is not foretime's, so leave it.
+    pub own_minimum: bool,
 }

@@ -69,12 +69,17 @@ impl Slurm {
         program: &'static str,
         arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
     ) -> Result<String, Error> {
+        self.output(program, self.command(program).args(arguments))
+    }
+
+    /// As [`Self::run`], for a command that needs more than arguments.
+    pub(crate) fn output(
+        &self,
+        program: &'static str,
+        command: &mut Command,
+    ) -> Result<String, Error> {
         let spawn_error = |error| Error::Spawn(program, error);
-        let mut child = self
-            .command(program)
-            .args(arguments)
-            .spawn()
-            .map_err(spawn_error)?;
+        let mut child = command.spawn().map_err(spawn_error)?;
         let (stdout, stderr) = (read_all(child.stdout.take()), read_all(child.stderr.take()));
         let output = stdout.recv_timeout(self.timeout);
         if output.is_err() {

@@ -1,0 +1,49 @@
+//! The changes that foretime makes to jobs. None of them shortens a limit.
+
+use foretime_job::Seconds;
+use foretime_protocol::TagField;
+
+use crate::{Error, Slurm};
+
+impl Slurm {
+    /// Writes a waiting job's comment and, in the same step, its TimeMin.
+    pub fn tag(
+        &self,
+        id: &str,
+        field: TagField,
+        text: &str,
+        time_min: Option<Seconds>,
+    ) -> Result<(), Error> {
+        let key = match field {
+            TagField::AdminComment => "AdminComment",
+            TagField::Comment => "Comment",
+        };
+        let time_min = time_min.map(|time| format!("TimeMin={}", time.minutes()));
+        self.update(id, time_min.into_iter().chain([format!("{key}={text}")]))
+    }
+
+    /// Clears the TimeMin of waiting jobs. It goes on past those that Slurm refuses, such as one
+    /// that has just ended, so only the queue tells what came of each.
+    pub fn clear_time_min(&self, ids: &[&str]) -> Result<(), Error> {
+        let clear = |ids: &[&str]| self.update(&ids.join(","), ["TimeMin=0".to_owned()]);
+        let mut outcome = Ok(());
+        for ids in ids.chunks(200) {
+            match clear(ids) {
+                Err(refusal @ Error::Failed(..)) => outcome = Err(refusal),
+                other => other?,
+            }
+        }
+        outcome
+    }
+
+    /// Gives a running job back the limit that it had.
+    pub fn restore_limit(&self, id: &str, limit: Seconds) -> Result<(), Error> {
+        self.update(id, [format!("TimeLimit={}", limit.minutes())])
+    }
+
+    fn update(&self, id: &str, changes: impl IntoIterator<Item = String>) -> Result<(), Error> {
+        let arguments = ["update".to_owned(), format!("JobId={id}")];
+        self.run("scontrol", arguments.into_iter().chain(changes))
+            .map(drop)
+    }
+}
