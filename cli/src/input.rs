@@ -122,6 +122,11 @@ impl Input {
         Ok(summary)
     }
 
+    /// Whether a history was named, for a command that makes FILE optional.
+    pub fn is_given(&self) -> bool {
+        !self.files.is_empty() || self.reading.sacct
+    }
+
     /// What to call this history in a title.
     pub fn name(&self) -> String {
         let name = |path: &PathBuf| match path.file_name() {

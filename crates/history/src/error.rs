@@ -4,6 +4,9 @@ use std::io;
 
 use foretime_job::Printable;
 
+use crate::Example;
+use crate::slurm::sacct_command;
+
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {problem}", Printable(.origin))]
 pub struct Error {
@@ -21,7 +24,7 @@ impl Error {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
     #[error(
         "not a history that foretime knows: it reads SWF, sacct's output, Slurm's jobcomp text, \
@@ -30,4 +33,21 @@ pub enum Problem {
     UnknownFormat,
     #[error("line {line} is longer than {} MiB, which no scheduler writes", crate::text::LONGEST_RECORD >> 20)]
     TooLong { line: u64 },
+    #[error("the columns {} are missing. This gives all that foretime can use:\n  {}", .0.join(", "), sacct_command())]
+    MissingColumns(Vec<&'static str>),
+    #[error(
+        "this looks like sacct's output with no header. Name its columns, as in --columns \
+         JobID,User,Submit,Start,End,Timelimit,State, or get them with:\n  {}",
+        sacct_command()
+    )]
+    NoHeader,
+    #[error(
+        "line {line}: {date:?} could have its day or its month first, and no other date tells. \
+         Give --date-order day-first or --date-order month-first"
+    )]
+    AmbiguousDate { line: u64, date: String },
+    #[error("not whole JSON as sacct writes it: {0}")]
+    Json(serde_json::Error),
+    #[error("no row gives a job. The first that should have:\n  {0}")]
+    NoJobs(Box<Example>),
 }

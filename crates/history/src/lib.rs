@@ -8,6 +8,7 @@ mod format;
 mod options;
 pub mod pbs;
 mod sink;
+mod slurm;
 mod summary;
 mod swf;
 mod text;
@@ -24,6 +25,7 @@ pub use distinct::Distinct;
 pub use error::{Error, Problem};
 pub use format::Format;
 pub use options::{DateOrder, Options};
+pub use slurm::SACCT_FORMAT;
 pub use summary::{Example, Facts, Reason, Skipped, Summary};
 
 use sink::{Halt, Sink};
@@ -56,15 +58,24 @@ pub fn read_file(path: impl AsRef<Path>, options: &Options) -> Result<(Vec<Job>,
     Ok((jobs, summary))
 }
 
-fn read_into(source: Box<dyn Read + '_>, _options: &Options, sink: &mut Sink) -> Result<(), Halt> {
+fn read_into(source: Box<dyn Read + '_>, options: &Options, sink: &mut Sink) -> Result<(), Halt> {
     let text = Text::open(source)?;
     if text.head().trim().is_empty() {
         return Ok(());
     }
-    let format = Format::detect(text.head()).ok_or(Problem::UnknownFormat)?;
+    let format = Format::detect(&text, options).ok_or(Problem::UnknownFormat)?;
     sink.summary.formats.push(format);
     match format {
         Format::Swf => swf::read(text.lines(), sink),
         Format::Pbs => pbs::read(text.lines(), sink),
+        Format::Sacct => slurm::table::read(text, options, sink),
+        Format::SacctJson => slurm::json::read(text.into_bytes(), options, sink),
+        Format::Jobcomp => slurm::jobcomp::read(text.lines(), options, sink),
+    }?;
+    match sink.summary.first_fault() {
+        Some(example) if sink.summary.jobs == 0 => {
+            Err(Problem::NoJobs(Box::new(example.clone())).into())
+        }
+        _ => Ok(()),
     }
 }

@@ -1,6 +1,6 @@
 //! The account of a reading: every row is a job, part of a job, or skipped for a stated reason.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use foretime_job::{Cpus, Printable, UnixTime};
@@ -18,6 +18,8 @@ pub struct Summary {
     /// Slurm's steps, whose usage went into their jobs.
     pub steps: u64,
     pub skipped: BTreeMap<Reason, Skipped>,
+    /// Columns that a table was read without, though estimates are much poorer for it.
+    pub lacking: BTreeSet<&'static str>,
     #[serde(skip)]
     pub facts: Facts,
 }
@@ -43,6 +45,10 @@ pub enum Reason {
     /// A whole file of a folder.
     NotAHistory,
     StepWithoutJob,
+    /// A title above a table's header, or the header again.
+    Heading,
+    /// A line that was taken for the rest of a text in the last column of the row above.
+    RestOfText,
     /// SWF's line for one slice of a job that was swapped out; another line sums them up.
     PartialRun,
     /// PBS's record of an array as a whole; each task has its own.
@@ -89,6 +95,13 @@ impl Summary {
         self.skipped.get(&reason).map_or(0, |skipped| skipped.rows)
     }
 
+    pub(crate) fn first_fault(&self) -> Option<&Example> {
+        let faults = self.skipped.iter().filter(|(reason, _)| reason.is_fault());
+        faults
+            .flat_map(|(_, skipped)| &skipped.first)
+            .min_by_key(|example| example.line)
+    }
+
     /// Adds the reading of a further file. The first file to state a fact keeps it.
     pub fn add(&mut self, other: Self) {
         for format in other.formats {
@@ -98,6 +111,7 @@ impl Summary {
         }
         self.jobs += other.jobs;
         self.steps += other.steps;
+        self.lacking.extend(other.lacking);
         for (reason, more) in other.skipped {
             let skipped = self.skipped.entry(reason).or_default();
             skipped.rows += more.rows;
@@ -120,6 +134,8 @@ impl fmt::Display for Reason {
             Self::Repeated => "the same run was read before",
             Self::NotAHistory => "not a history",
             Self::StepWithoutJob => "a step whose job is not there",
+            Self::Heading => "a title or a further header",
+            Self::RestOfText => "taken for the rest of the last value above it",
             Self::PartialRun => "a slice of a job that another line sums up",
             Self::ArrayParent => "an array as a whole, whose tasks have their own records",
             Self::NotAnEnd => "an event other than a job's end",
@@ -159,6 +175,14 @@ impl fmt::Display for Summary {
             for example in skipped.first.iter().take(shown) {
                 write!(f, "\n  {example}")?;
             }
+        }
+        if !self.lacking.is_empty() {
+            let columns = Vec::from_iter(self.lacking.iter().copied()).join(", ");
+            write!(
+                f,
+                "\nEstimates will be poorer without {columns}. This gives every column:"
+            )?;
+            write!(f, "\n  {}", crate::slurm::sacct_command())?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
+use encoding_rs::UTF_8;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
@@ -26,7 +27,10 @@ impl<'a> Text<'a> {
         if magic == GZIP_MAGIC {
             source = Box::new(MultiGzDecoder::new(source));
         }
+        // A job's name can be any bytes, and a spreadsheet can save as UTF-16.
         let decoded = DecodeReaderBytesBuilder::new()
+            .encoding(Some(UTF_8))
+            .bom_override(true)
             .strip_bom(true)
             .build(source);
         let (head, whole) = peek(Box::new(decoded), HEAD)?;
@@ -40,12 +44,31 @@ impl<'a> Text<'a> {
         &self.head
     }
 
+    /// The lines of the head, numbered as [`Self::lines`] will.
+    pub fn first_lines(&self) -> impl Iterator<Item = &str> {
+        self.head
+            .split(char::from(self.terminator()))
+            .map(|line| line.trim_end_matches('\r'))
+    }
+
+    /// Spreadsheets on a Mac can still end their lines with a carriage return alone.
+    fn terminator(&self) -> u8 {
+        let count = |end| self.head.matches(end).count();
+        if count('\r') > 2 * count('\n') {
+            b'\r'
+        } else {
+            b'\n'
+        }
+    }
+
+    pub fn into_bytes(self) -> BufReader<Source<'a>> {
+        self.whole
+    }
+
     pub fn lines(self) -> Lines<'a> {
-        // Spreadsheets on a Mac can still end their lines with a carriage return alone.
-        let by_return = !self.head.contains('\n') && self.head.contains('\r');
         Lines {
+            terminator: self.terminator(),
             source: self.whole,
-            terminator: if by_return { b'\r' } else { b'\n' },
             line: String::new(),
             number: 0,
         }
@@ -79,9 +102,7 @@ impl Lines<'_> {
         if bytes.len() > LONGEST_RECORD {
             return Err(Problem::TooLong { line: self.number });
         }
-        // A job's name can be any bytes.
-        self.line = String::from_utf8(bytes)
-            .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned());
+        self.line = String::from_utf8(bytes).map_err(io::Error::other)?;
         Ok(Some((
             self.number,
             self.line.trim_end_matches(['\n', '\r']),

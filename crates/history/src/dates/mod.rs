@@ -56,6 +56,11 @@ impl Calendar {
         }
     }
 
+    pub fn learn_from(&mut self, date: &str) {
+        // Whatever is wrong with it is reported when its row is read.
+        let _ = self.read(date);
+    }
+
     pub fn knows_order(&self) -> bool {
         self.order.is_some()
     }

@@ -1,0 +1,128 @@
+//! `sacct --json`. One document holds every job, so its `jobs` are taken one at a time as they are
+//! parsed. Several documents in a row, and the bare array that `jq .jobs` leaves, read the same.
+
+mod shape;
+
+use std::fmt;
+use std::io::{BufRead, Read};
+
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+
+use super::job::describe;
+use super::row::Fault;
+use super::steps::Gathering;
+use crate::dates::Calendar;
+use crate::sink::{Halt, Sink};
+use crate::{Options, Problem, Reason};
+use shape::JsonJob;
+
+pub(crate) fn recognises(head: &str) -> bool {
+    head.trim_start()
+        .strip_prefix(['{', '['])
+        .is_some_and(|rest| rest.trim_start().starts_with(['"', '{', ']']))
+}
+
+pub(crate) fn read(
+    mut source: std::io::BufReader<impl Read>,
+    options: &Options,
+    sink: &mut Sink,
+) -> Result<(), Halt> {
+    let mut reader = Reader {
+        calendar: Calendar::new(options),
+        sink,
+        halt: None,
+        place: 0,
+        saw_jobs: false,
+    };
+    while skip_space(&mut source)? {
+        let outcome =
+            (&mut reader).deserialize(&mut serde_json::Deserializer::from_reader(&mut source));
+        if let Err(error) = outcome {
+            return Err(reader.halt.unwrap_or_else(|| Problem::Json(error).into()));
+        }
+    }
+    if reader.saw_jobs {
+        Ok(())
+    } else {
+        Err(Problem::UnknownFormat.into())
+    }
+}
+
+/// Whether anything follows.
+fn skip_space(source: &mut impl BufRead) -> std::io::Result<bool> {
+    loop {
+        match source.fill_buf()?.first() {
+            Some(byte) if byte.is_ascii_whitespace() => source.consume(1),
+            next => return Ok(next.is_some()),
+        }
+    }
+}
+
+struct Reader<'a, 'b> {
+    calendar: Calendar,
+    sink: &'a mut Sink<'b>,
+    /// Why the parser was made to fail.
+    halt: Option<Halt>,
+    place: u64,
+    saw_jobs: bool,
+}
+
+impl Reader<'_, '_> {
+    fn take(&mut self, json: &JsonJob) -> Result<(), Halt> {
+        self.place += 1;
+        let mut job = match describe(&json.texts().row(), &mut self.calendar) {
+            Ok(job) => Gathering::new(job),
+            Err(Fault::Bad(detail) | Fault::AmbiguousDate(detail)) => {
+                self.sink.skip(
+                    Reason::BadValue,
+                    None,
+                    format_args!("entry {}: {detail}", self.place),
+                );
+                return Ok(());
+            }
+        };
+        for step in json.steps() {
+            job.add_step(&step.row());
+            self.sink.summary.steps += 1;
+        }
+        self.sink.job(job.finish())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Reader<'_, '_> {
+    type Value = ();
+
+    fn deserialize<D: de::Deserializer<'de>>(self, source: D) -> Result<(), D::Error> {
+        source.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Reader<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("the output of sacct --json")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut document: A) -> Result<(), A::Error> {
+        while let Some(key) = document.next_key::<String>()? {
+            if key == "jobs" {
+                document.next_value_seed(&mut *self)?;
+            } else {
+                document.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut jobs: A) -> Result<(), A::Error> {
+        self.saw_jobs = true;
+        while let Some(job) = jobs.next_element::<JsonJob>()? {
+            if let Err(halt) = self.take(&job) {
+                self.halt = Some(halt);
+                return Err(de::Error::custom("halted"));
+            }
+        }
+        Ok(())
+    }
+}

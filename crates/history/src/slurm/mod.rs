@@ -1,0 +1,19 @@
+//! Slurm's accounts of its jobs. sacct's tables, its JSON and jobcomp's text are each cut into a
+//! [`row::Row`] of sacct's fields, and one module gives those their meaning.
+
+mod field;
+mod job;
+pub(crate) mod jobcomp;
+pub(crate) mod json;
+mod row;
+mod steps;
+pub(crate) mod table;
+mod times;
+mod tres;
+
+pub use field::SACCT_FORMAT;
+
+/// The command that gives all that foretime can use.
+pub(crate) fn sacct_command() -> String {
+    format!("SLURM_TIME_FORMAT=%s sacct -a -D -P -S now-90days -o {SACCT_FORMAT}")
+}

@@ -1,0 +1,59 @@
+//! One record of a job or step, as the texts of its fields.
+
+use std::fmt::Display;
+
+use super::field::Field;
+
+/// A field is empty where the source has nothing in it, or does not have it.
+#[derive(Clone)]
+pub(super) struct Row<'a>([&'a str; Field::ALL.len()]);
+
+/// Why a row gives no job.
+#[derive(Debug)]
+pub(super) enum Fault {
+    Bad(String),
+    /// This date can be read only once the order of day and month is known.
+    AmbiguousDate(String),
+}
+
+impl Default for Row<'_> {
+    fn default() -> Self {
+        Self([""; _])
+    }
+}
+
+impl<'a> Row<'a> {
+    pub fn set(&mut self, field: Field, text: &'a str) {
+        self.0[field as usize] = text.trim_ascii();
+    }
+
+    pub fn get(&self, field: Field) -> Option<&'a str> {
+        Some(self.0[field as usize]).filter(|text| !text.is_empty())
+    }
+
+    /// A field's value, or a fault that quotes the text and says what was expected.
+    pub fn parse<T>(
+        &self,
+        field: Field,
+        expected: impl Display,
+        read: impl FnOnce(&'a str) -> Option<T>,
+    ) -> Result<Option<T>, Fault> {
+        let Some(text) = self.get(field) else {
+            return Ok(None);
+        };
+        let bad = || Fault::Bad(format!("{} {text:?} is not {expected}", field.name()));
+        read(text).map(Some).ok_or_else(bad)
+    }
+}
+
+/// A whole number, also as sacct abbreviates it (`2K`) or a spreadsheet dresses it (`4.0`).
+pub(super) fn count(text: &str) -> Option<u32> {
+    text.parse().ok().or_else(|| {
+        let (number, unit) = text
+            .strip_suffix('K')
+            .map_or((text, 1.0), |number| (number, 1024.0));
+        let value = number.parse::<f64>().ok()? * unit;
+        let is_whole = unit > 1.0 || value.fract() == 0.0;
+        (is_whole && (0.0..=u32::MAX.into()).contains(&value)).then_some(value.round() as u32)
+    })
+}

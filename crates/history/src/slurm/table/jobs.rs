@@ -1,0 +1,127 @@
+//! Turns a table's rows into jobs, with their steps folded in.
+
+use super::layout::Layout;
+use crate::dates::Calendar;
+use crate::sink::{Halt, Sink};
+use crate::slurm::field::Field;
+use crate::slurm::job::describe;
+use crate::slurm::row::{Fault, Row};
+use crate::slurm::steps::Gathering;
+use crate::{Options, Problem, Reason};
+
+/// How many rows may wait for a date that tells day from month: 12 days of a busy site's.
+const MOST_WAITING: usize = 500_000;
+/// A step's row has nothing in these.
+const JOB_ONLY: [Field; 3] = [Field::User, Field::Uid, Field::Partition];
+
+pub(super) struct Jobs {
+    calendar: Calendar,
+    current: Option<Gathering>,
+    tells_steps_apart: bool,
+    /// Rows from the first with an ambiguous date on, each with its line.
+    waiting: Vec<(u64, Vec<(Field, Box<str>)>)>,
+    ambiguity: Option<Problem>,
+}
+
+impl Jobs {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            calendar: Calendar::new(options),
+            current: None,
+            tells_steps_apart: false,
+            waiting: Vec::new(),
+            ambiguity: None,
+        }
+    }
+
+    pub fn expect(&mut self, layout: &Layout) {
+        self.tells_steps_apart = JOB_ONLY.iter().any(|&field| layout.has(field));
+    }
+
+    pub fn take(&mut self, row: &Row, line: u64, sink: &mut Sink) -> Result<(), Halt> {
+        if self.ambiguity.is_some() {
+            return self.wait(row, line, sink);
+        }
+        if let Some(job_id) = self.job_of_step(row) {
+            match &mut self.current {
+                Some(current) if current.job.id == job_id || current.job.raw_id == job_id => {
+                    current.add_step(row);
+                    sink.summary.steps += 1;
+                }
+                _ => sink.skip(
+                    Reason::StepWithoutJob,
+                    line,
+                    format_args!("a step of job {job_id}"),
+                ),
+            }
+            return Ok(());
+        }
+        if let Some(previous) = self.current.take() {
+            sink.job(previous.finish())?;
+        }
+        match describe(row, &mut self.calendar) {
+            Ok(job) => self.current = Some(Gathering::new(job)),
+            Err(Fault::Bad(detail)) => sink.skip(Reason::BadValue, line, detail),
+            Err(Fault::AmbiguousDate(date)) => {
+                self.ambiguity = Some(Problem::AmbiguousDate { line, date });
+                return self.wait(row, line, sink);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self, sink: &mut Sink) -> Result<(), Halt> {
+        match (self.ambiguity, self.current) {
+            (Some(problem), _) => Err(problem.into()),
+            (None, Some(last)) => sink.job(last.finish()),
+            (None, None) => Ok(()),
+        }
+    }
+
+    /// The 12 of `12.batch`. A spreadsheet takes ids for numbers, and so writes step `12.0` as `12`,
+    /// step `12.1` as `12,1` or job `12` as `12.0`; the other columns then tell which it is.
+    fn job_of_step<'a>(&self, row: &Row<'a>) -> Option<&'a str> {
+        let id = row.get(Field::JobId).or(row.get(Field::JobIdRaw))?;
+        let is_bare =
+            self.tells_steps_apart && JOB_ONLY.iter().all(|&field| row.get(field).is_none());
+        let is_current = |id| {
+            self.current
+                .as_ref()
+                .is_some_and(|current| current.job.id == id)
+        };
+        match id.split_once(['.', ',']) {
+            Some((job, _)) if job.contains('[') => None,
+            Some((job, "0")) if self.tells_steps_apart && !is_bare && !is_current(job) => None,
+            Some((job, _)) => Some(job),
+            // A fixed width can cut `12345678_100.batch` before its dot.
+            None if is_bare && id.ends_with('+') => Some(id),
+            None => (is_bare && is_current(id)).then_some(id),
+        }
+    }
+
+    fn wait(&mut self, row: &Row, line: u64, sink: &mut Sink) -> Result<(), Halt> {
+        let texts = Field::ALL
+            .iter()
+            .filter_map(|&field| Some((field, row.get(field)?.into())));
+        self.waiting.push((line, texts.collect()));
+        for date in [Field::Submit, Field::Start, Field::End]
+            .into_iter()
+            .filter_map(|field| row.get(field))
+        {
+            self.calendar.learn_from(date);
+        }
+        if !self.calendar.knows_order() {
+            let problem = self
+                .ambiguity
+                .take_if(|_| self.waiting.len() >= MOST_WAITING);
+            return problem.map_or(Ok(()), |problem| Err(problem.into()));
+        }
+        self.ambiguity = None;
+        for (line, texts) in std::mem::take(&mut self.waiting) {
+            let mut row = Row::default();
+            texts.iter().for_each(|(field, text)| row.set(*field, text));
+            self.take(&row, line, sink)?;
+        }
+        Ok(())
+    }
+}

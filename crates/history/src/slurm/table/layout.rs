@@ -1,0 +1,199 @@
+//! Works out a table's columns, and what separates them, from its header or from `--columns`.
+
+use std::collections::BTreeMap;
+
+use super::column::Column;
+use crate::slurm::field::Field;
+
+/// `sacct -o ALL` has about 120.
+const MOST_COLUMNS: usize = 512;
+/// What is tried on a table with no header, the least ambiguous first.
+const DELIMITERS: [&str; 6] = ["\x1f", ";|;", "|", "\t", ";", ","];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Layout {
+    pub columns: Vec<Column>,
+    pub separation: Separation,
+    /// The header was in quotes, so a spreadsheet or a CSV library wrote the file.
+    pub is_quoted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Separation {
+    Delimiter(String),
+    /// The width of each column in bytes, with one space after it: sacct's default.
+    Widths(Vec<usize>),
+    /// Runs of spaces, as in a fixed width with no rule to measure by.
+    Spaces,
+}
+
+impl Layout {
+    /// `None` unless the line is a header. `below` is the next line, which may be its rule.
+    pub fn of_header(line: &str, below: &str) -> Option<Self> {
+        let (separation, headings): (_, Vec<_>) = match (rule(below), delimiter(line)) {
+            (Some(widths), _) => {
+                let headings = super::split::by_widths(line, &widths)
+                    .map(|cell| &line[cell])
+                    .collect();
+                (Separation::Widths(widths), headings)
+            }
+            (None, Some(delimiter)) => {
+                let headings = line.split(&delimiter).take(MOST_COLUMNS + 1).collect();
+                (Separation::Delimiter(delimiter), headings)
+            }
+            (None, None) => (
+                Separation::Spaces,
+                line.split_whitespace().take(MOST_COLUMNS + 1).collect(),
+            ),
+        };
+        let mut columns: Vec<_> = headings
+            .iter()
+            .map(|heading| Column::named(heading))
+            .collect();
+        if let (Some(""), Some(last)) =
+            (headings.last().map(|last| last.trim()), columns.last_mut())
+        {
+            *last = Column::NOTHING;
+        }
+        let layout = Self {
+            columns,
+            separation,
+            is_quoted: line.trim_start().starts_with('"'),
+        };
+        let known = layout
+            .columns
+            .iter()
+            .filter(|column| column.field.is_some())
+            .count();
+        // Prose has such words as "user" and "start" too, but among many others.
+        let is_prose = layout.separation == Separation::Spaces && known * 2 <= headings.len();
+        let enough = if layout.has_id() { 2 } else { 3 };
+        (known >= enough && !is_prose && headings.len() <= MOST_COLUMNS).then_some(layout)
+    }
+
+    /// The layout of a table with no header, by the names given and its first lines.
+    pub fn of_names(names: &[String], head: &str) -> Self {
+        let names = names
+            .iter()
+            .flat_map(|names| names.split(['|', ' ']))
+            .filter(|name| !name.is_empty());
+        let columns: Vec<_> = names.take(MOST_COLUMNS).map(Column::named).collect();
+        let sample: Vec<_> = head
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .take(100)
+            .collect();
+        let divides = |delimiter: &&str| {
+            let divided = sample
+                .iter()
+                .filter(|line| line.matches(delimiter).count() * 2 >= columns.len());
+            divided.count() * 2 > sample.len()
+        };
+        let separation = match DELIMITERS.into_iter().find(divides) {
+            Some(delimiter) => Separation::Delimiter(delimiter.to_owned()),
+            None => Separation::Spaces,
+        };
+        Self {
+            columns,
+            separation,
+            is_quoted: false,
+        }
+    }
+
+    /// Allows for a delimiter after the last value of each row, where the header has none.
+    pub fn allow_for_trailing_delimiter<'a>(&mut self, rows: impl Iterator<Item = &'a str>) {
+        let Separation::Delimiter(delimiter) = &self.separation else {
+            return;
+        };
+        let divided = rows.map(|row| (row, row.matches(delimiter).count()));
+        let mut full = divided
+            .filter(|(_, count)| count + 1 >= self.columns.len())
+            .take(100)
+            .peekable();
+        let is_trailed = |(row, count): (&str, usize)| {
+            count >= self.columns.len() && row.trim_end_matches(' ').ends_with(delimiter)
+        };
+        if self.columns.last() != Some(&Column::NOTHING)
+            && full.peek().is_some()
+            && full.all(is_trailed)
+        {
+            self.columns.push(Column::NOTHING);
+        }
+    }
+
+    pub fn has(&self, field: Field) -> bool {
+        self.columns
+            .iter()
+            .any(|column| column.field == Some(field))
+    }
+
+    fn has_id(&self) -> bool {
+        self.has(Field::JobId) || self.has(Field::JobIdRaw)
+    }
+
+    /// The columns without which no job can be placed in time.
+    pub fn missing(&self) -> Vec<&'static str> {
+        let has_elapsed = self.has(Field::Elapsed) || self.has(Field::ElapsedRaw);
+        let spans = [
+            (self.has(Field::Start), "Start"),
+            (self.has(Field::End), "End"),
+            (has_elapsed, "Elapsed"),
+        ];
+        // Any two of those give the third.
+        let is_spanned = spans.iter().filter(|(has, _)| *has).count() >= 2;
+        let needed = [
+            (self.has_id(), "JobID"),
+            (self.has(Field::Submit), "Submit"),
+        ];
+        lacking(
+            needed
+                .into_iter()
+                .chain(spans.into_iter().filter(|_| !is_spanned)),
+        )
+    }
+
+    /// The columns that estimates are much poorer without.
+    pub fn wanting(&self) -> Vec<&'static str> {
+        let either = |one, other| self.has(one) || self.has(other);
+        lacking([
+            (either(Field::User, Field::Uid), "User"),
+            (either(Field::Timelimit, Field::TimelimitRaw), "Timelimit"),
+            (self.has(Field::State), "State"),
+        ])
+    }
+}
+
+fn lacking(columns: impl IntoIterator<Item = (bool, &'static str)>) -> Vec<&'static str> {
+    columns
+        .into_iter()
+        .filter(|(has, _)| !has)
+        .map(|(_, name)| name)
+        .collect()
+}
+
+/// The widths in the line of dashes under a fixed-width header.
+pub(super) fn rule(line: &str) -> Option<Vec<usize>> {
+    let runs = line.trim_end().split(' ');
+    let widths: Option<Vec<_>> = runs
+        .map(|run| (!run.is_empty() && run.bytes().all(|byte| byte == b'-')).then_some(run.len()))
+        .collect();
+    widths.filter(|widths| widths.len() > 1)
+}
+
+/// What most often stands between a header's words, apart from quotes and spaces.
+fn delimiter(header: &str) -> Option<String> {
+    let mut counts = BTreeMap::new();
+    for gap in header
+        .split(|c: char| c.is_alphanumeric() || c == '_')
+        .take(MOST_COLUMNS * 16)
+    {
+        let gap = gap.trim_matches([' ', '"', '\u{a0}']);
+        if !gap.is_empty() {
+            *counts.entry(gap).or_insert(0) += 1;
+        }
+    }
+    let commonest = counts
+        .into_iter()
+        .max_by_key(|&(gap, count)| (count, std::cmp::Reverse(gap.len())));
+    commonest.map(|(gap, _)| gap.to_owned())
+}

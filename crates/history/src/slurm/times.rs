@@ -1,0 +1,144 @@
+//! When a job was submitted, started and ended, and how long it ran.
+
+use foretime_job::{Limit, Seconds, UnixTime};
+
+use super::field::Field;
+use super::row::{Fault, Row, count};
+use crate::dates::{Calendar, DateError, Moment};
+
+const DURATION: &str = "a Slurm duration";
+
+pub(super) struct Times {
+    pub submit: UnixTime,
+    pub start: Option<UnixTime>,
+    pub end: Option<UnixTime>,
+    pub run: Option<Seconds>,
+}
+
+impl Times {
+    pub fn read(row: &Row, calendar: &mut Calendar, has_ended: bool) -> Result<Self, Fault> {
+        // All three are read first, so that a late one can settle the order of day and month.
+        let [end, start, submit] =
+            [Field::End, Field::Start, Field::Submit].map(|field| moment(row, field, calendar));
+        let (end, start) = (end?.filter(|_| has_ended), start?);
+        let submit = submit?
+            .ok_or_else(|| Fault::Bad("Submit is missing".to_owned()))?
+            .early;
+        let elapsed = match row.parse(Field::ElapsedRaw, "a number of seconds", count)? {
+            Some(seconds) => Some(Seconds(seconds)),
+            None => row.parse(Field::Elapsed, DURATION, duration)?,
+        };
+        let suspended = row
+            .get(Field::Suspended)
+            .and_then(duration)
+            .unwrap_or_default();
+        let lasted = elapsed.map(|run| Seconds(run.0.saturating_add(suspended.0)));
+        let (start, end) = match (start, end) {
+            (Some(start), Some(end)) => likeliest(submit, start, end, lasted),
+            (Some(start), None) => {
+                let start = if start.early < submit {
+                    start.late
+                } else {
+                    start.early
+                };
+                (
+                    Some(start),
+                    lasted.filter(|_| has_ended).map(|lasted| start + lasted),
+                )
+            }
+            // With no Start at all, as against one of `None`, the others tell it.
+            (None, Some(end)) if row.get(Field::Start).is_none() => (
+                lasted
+                    .filter(|lasted| lasted.0 > 0)
+                    .map(|lasted| end.early - lasted),
+                Some(end.early),
+            ),
+            (None, end) => (None, end.map(|end| end.early)),
+        };
+        let between = start
+            .zip(end)
+            .map(|(start, end)| (end - suspended).since(start));
+        Ok(Self {
+            submit,
+            start,
+            end,
+            run: start.and(elapsed.or(between)),
+        })
+    }
+}
+
+/// Of the readings of a start and end in a repeated hour, the one that makes sense.
+fn likeliest(
+    submit: UnixTime,
+    start: Moment,
+    end: Moment,
+    lasted: Option<Seconds>,
+) -> (Option<UnixTime>, Option<UnixTime>) {
+    let expected = i64::from(lasted.unwrap_or_default().0);
+    let readings = [
+        (start.early, end.early),
+        (start.early, end.late),
+        (start.late, end.late),
+    ];
+    let misfit = |&(start, end): &(UnixTime, UnixTime)| {
+        (
+            start < submit,
+            end < start,
+            (end.0 - start.0 - expected).abs(),
+        )
+    };
+    let (start, end) = readings
+        .into_iter()
+        .min_by_key(misfit)
+        .unwrap_or(readings[0]);
+    // A clock that stepped back, or a file from another zone, can still put the end first.
+    let end = if end < start {
+        start + lasted.unwrap_or_default()
+    } else {
+        end
+    };
+    (Some(start), Some(end))
+}
+
+fn moment(row: &Row, field: Field, calendar: &mut Calendar) -> Result<Option<Moment>, Fault> {
+    let text = row.get(field).unwrap_or_default();
+    calendar.read(text).map_err(|error| match error {
+        DateError::Ambiguous => Fault::AmbiguousDate(text.to_owned()),
+        DateError::Unreadable => {
+            Fault::Bad(format!("{} {text:?} is not a date and time", field.name()))
+        }
+    })
+}
+
+fn duration(text: &str) -> Option<Seconds> {
+    Seconds::from_slurm(text).ok()
+}
+
+pub(super) fn limit(row: &Row) -> Result<Limit, Fault> {
+    let read = |text: &str| match text.strip_suffix('+') {
+        // A fixed width cuts `10-00:00:00` and `Partition_Limit` short.
+        Some(cut) if cut.contains('-') => Limit::from_slurm(cut.trim_end_matches(':')).ok(),
+        Some(cut) if cut.starts_with("Partition") => Some(Limit::Unset),
+        _ => Limit::from_slurm(text)
+            .ok()
+            .or_else(|| Limit::from_slurm(text.strip_suffix(".0")?).ok()),
+    };
+    let field = if row.get(Field::TimelimitRaw).is_some() {
+        Field::TimelimitRaw
+    } else {
+        Field::Timelimit
+    };
+    Ok(row.parse(field, DURATION, read)?.unwrap_or_default())
+}
+
+/// `TotalCPU`, which is `MM:SS.mmm` under an hour. Zero is what sacct prints when it has no steps
+/// to add up, so it is not a measurement.
+pub(super) fn cpu_seconds(text: &str) -> Option<f64> {
+    let point = text.find(['.', ',']).unwrap_or(text.len());
+    let digits = text.get(point + 1..).unwrap_or_default();
+    let fraction = match digits.len() {
+        0 => 0.0,
+        places => f64::from(digits.parse::<u32>().ok()?) / 10f64.powi(places as i32),
+    };
+    Some(duration(&text[..point])?.as_f64() + fraction).filter(|&seconds| seconds > 0.0)
+}
