@@ -32,7 +32,7 @@ impl Display for Text<'_> {
         line(
             f,
             "Estimated",
-            estimate.map_or("none".to_owned(), estimated),
+            estimate.map_or("none on record".to_owned(), estimated),
         )?;
         line(f, "Ran", ran(job))?;
         if let Some(estimate) = estimate {
@@ -178,7 +178,7 @@ fn write_unprofiled(f: &mut Formatter<'_>, record: &Record) -> fmt::Result {
         None => line(
             f,
             "Class",
-            "not measured: no agent reported on CPU, files or network",
+            "not measured: there is no agent's report on record",
         )?,
     }
     let cpu = job.usage.cpu_s.filter(|cpu_s| *cpu_s > 0.0);

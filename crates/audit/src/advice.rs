@@ -52,13 +52,25 @@ pub fn advise(records: &[&Record]) -> Vec<Advice> {
 }
 
 fn timed_out(records: &[&Record]) -> Option<String> {
-    let limits = in_state(records, State::Timeout).filter_map(|r| r.job.submission.limit.seconds());
-    let limit = limits.max()?;
+    let stopped = records.iter().filter(|record| has_timed_out(record));
+    let limit = stopped
+        .filter_map(|r| r.job.submission.limit.seconds())
+        .max()?;
     Some(format!(
         "{} reached the limit of {limit} and was stopped. Try --time={}, or write checkpoints.",
         subject(records, "A task"),
         round_up(2.0 * limit.as_f64()),
     ))
+}
+
+/// SWF has no state for a time-out, and calls it a failure or a cancellation.
+fn has_timed_out(record: &Record) -> bool {
+    let job = &record.job;
+    let limit = job.submission.limit.seconds();
+    match job.state {
+        State::Failed | State::Cancelled => limit.is_some() && job.run >= limit,
+        state => state == State::Timeout,
+    }
 }
 
 fn out_of_memory(records: &[&Record]) -> Option<String> {
@@ -86,12 +98,8 @@ fn idle(records: &[&Record]) -> Option<String> {
 
 /// Tasks that are still running, or that timed out, may need more than any that completed.
 fn other_time(records: &[&Record]) -> Option<String> {
-    let is_open = |r: &&Record| {
-        matches!(
-            r.job.state,
-            State::Running | State::Pending | State::Timeout
-        )
-    };
+    let is_open =
+        |r: &&Record| matches!(r.job.state, State::Running | State::Pending) || has_timed_out(r);
     let longest = in_state(records, State::Completed).max_by_key(|record| record.job.run);
     let longest = longest.filter(|_| !records.iter().any(is_open))?;
     let (run, limit) = (longest.job.run?, longest.job.submission.limit.seconds()?);

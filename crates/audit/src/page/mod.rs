@@ -56,7 +56,8 @@ impl Audit {
             Printable(scope)
         ))
         .footer(format!(
-            "Made by foretime {}. To look into a job: foretime show JOB",
+            "An application is one user's jobs of one name, with # for any number in it. To look \
+                 into a job, run: foretime show JOB. Made by foretime {}.",
             env!("CARGO_PKG_VERSION")
         ))
     }

@@ -8,8 +8,15 @@ use super::{Medium, class_series, hours, name, share};
 use crate::Audit;
 use crate::usage::{Breakdown, Group, kinds};
 
-/// More colours than this are hard to tell apart.
-const CHARTED: usize = 7;
+/// For the largest groups. None is a class's colour, since the two are charted side by side.
+const COLORS: [Color; 6] = [
+    Color::Navy,
+    Color::Cyan,
+    Color::Yellow,
+    Color::Pink,
+    Color::Lime,
+    Color::Brown,
+];
 const SPARKLINE_WIDTH: usize = 36;
 
 pub struct Sections<'a> {
@@ -89,11 +96,16 @@ fn named(breakdown: &Breakdown) -> impl Iterator<Item = (String, &Group)> {
 }
 
 fn stack(breakdown: &Breakdown) -> impl Iterator<Item = (Series, Vec<f64>)> {
-    let rest = breakdown.top.iter().skip(CHARTED).chain(&breakdown.others);
+    let rest = breakdown
+        .top
+        .iter()
+        .skip(COLORS.len())
+        .chain(&breakdown.others);
     let rest = rest.map(|group| group.over_time.clone());
     let rest = rest.reduce(|sum, more| sum.iter().zip(more).map(|(a, b)| a + b).collect());
-    let charted = named(breakdown).take(CHARTED);
-    let charted = charted.map(|(name, group)| (name.into(), group.over_time.clone()));
+    let charted = named(breakdown).zip(COLORS);
+    let charted =
+        charted.map(|((name, group), color)| ((name, color).into(), group.over_time.clone()));
     charted.chain(rest.map(|rest| (("others", Color::Faint).into(), rest)))
 }
 

@@ -47,7 +47,7 @@ pub fn idle(waste: &Waste) -> Option<Section> {
         },
     );
     let bars = users(
-        "Unused core-hours in jobs that used under a third of their CPUs",
+        "Unused core-hours in jobs that used under a third of their CPUs, by user",
         ranking,
     );
     Some(
@@ -102,7 +102,7 @@ fn time(section: Section, ranking: &Ranking, limit_used: [u64; 10]) -> Section {
     section
         .charts([
             Chart::from(histogram),
-            users("Excess core-hours in the jobs below", ranking).into(),
+            users("Excess core-hours in jobs under a third, by user", ranking).into(),
         ])
         .table(table.title("Jobs that used under a third of their time"))
 }

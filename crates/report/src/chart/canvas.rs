@@ -6,8 +6,6 @@ pub type Point = (f64, f64);
 
 /// The height of a line of text.
 pub const LINE: f64 = 18.0;
-/// A generous mean width of a letter. No font is at hand to measure with.
-const LETTER: f64 = 6.8;
 
 #[derive(Template)]
 #[template(path = "chart.svg")]
@@ -210,8 +208,19 @@ fn corners((x0, y0): Point, (x1, y1): Point) -> String {
     format!("M{x0:.1} {y0:.1}H{x1:.1}V{y1:.1}H{x0:.1}z")
 }
 
+/// No font is at hand to measure with, so these are generous for the common ones at 12 px.
+fn letter_width(letter: char) -> f64 {
+    match letter {
+        ' ' | '.' | ',' | ':' | '\'' | '-' | '(' | ')' | '/' | 'f' | 'i' | 'j' | 'l' | 'r'
+        | 't' => 4.4,
+        'm' | 'w' | 'M' | 'W' | '%' | '@' | '\u{2000}'.. => 12.0,
+        'A'..='Z' | '#' | '+' | '<' | '=' | '>' | '×' => 9.4,
+        _ => 7.4,
+    }
+}
+
 pub fn text_width(text: &str) -> f64 {
-    text.chars().count() as f64 * LETTER
+    text.chars().map(letter_width).sum()
 }
 
 pub fn widest<'a>(texts: impl IntoIterator<Item = &'a String>) -> f64 {
@@ -226,6 +235,10 @@ pub fn shorten(text: &str, width: f64) -> String {
     if text_width(text) <= width {
         return text.to_owned();
     }
-    let kept = ((width / LETTER) as usize).saturating_sub(1);
-    text.chars().take(kept).chain(['…']).collect()
+    let mut room = width - letter_width('…');
+    let kept = text.chars().take_while(|&letter| {
+        room -= letter_width(letter);
+        room >= 0.0
+    });
+    kept.chain(['…']).collect()
 }

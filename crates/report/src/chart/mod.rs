@@ -76,6 +76,9 @@ pub enum Color {
     Cyan,
     Yellow,
     Pink,
+    Navy,
+    Brown,
+    Lime,
     Grey,
     /// For what is absent or lumped together.
     Faint,
@@ -85,7 +88,9 @@ impl Color {
     /// The colours in turn, over and over.
     pub fn nth(index: usize) -> Self {
         use Color::*;
-        let turn = [Blue, Orange, Green, Purple, Red, Cyan, Yellow, Pink];
+        let turn = [
+            Blue, Orange, Green, Purple, Red, Cyan, Yellow, Pink, Navy, Brown, Lime,
+        ];
         turn[index % turn.len()]
     }
 
@@ -99,6 +104,9 @@ impl Color {
             Self::Cyan => "cyan",
             Self::Yellow => "yellow",
             Self::Pink => "pink",
+            Self::Navy => "navy",
+            Self::Brown => "brown",
+            Self::Lime => "lime",
             Self::Grey => "grey",
             Self::Faint => "faint",
         }

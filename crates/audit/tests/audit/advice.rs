@@ -1,0 +1,147 @@
+use foretime_audit::{Array, advise};
+use foretime_job::Class::{Communication, CpuBound, Idle, IoBound};
+use foretime_job::{Bytes, Seconds, State};
+use foretime_protocol::{Estimate, Record};
+
+use crate::{changed, job, measured};
+
+fn advice(records: &[Record]) -> String {
+    let advice = advise(&records.iter().collect::<Vec<_>>());
+    advice
+        .into_iter()
+        .map(|advice| advice.text + "\n")
+        .collect()
+}
+
+#[track_caller]
+fn assert_advises(records: &[Record], words: &str) {
+    let advice = advice(records);
+    assert!(advice.contains(words), "{advice}");
+}
+
+fn in_state(record: Record, state: State) -> Record {
+    changed(record, |record| record.job.state = state)
+}
+
+#[test]
+fn a_job_that_fits_its_request_gets_no_advice() {
+    assert_eq!(advice(&[measured(job(8, 0, 7), CpuBound, 4.0)]), "");
+}
+
+#[test]
+fn a_far_too_long_limit_gets_a_shorter_one_with_room_to_spare() {
+    assert_advises(&[job(1, 0, 1)], "10% of its limit. Ask for --time=01:15:00");
+}
+
+#[test]
+fn the_limit_advised_also_covers_jobs_like_it() {
+    let (estimate_s, p90_s) = (Some(Seconds(7200)), Some(Seconds(7200)));
+    let estimate = Some(Estimate {
+        estimate_s,
+        p90_s,
+        ..Estimate::default()
+    });
+    assert_advises(
+        &[Record {
+            estimate,
+            ..job(1, 0, 1)
+        }],
+        "--time=02:30:00",
+    );
+}
+
+#[test]
+fn a_job_at_its_limit_is_told_to_ask_for_more() {
+    assert_advises(
+        &[in_state(job(1, 0, 10), State::Timeout)],
+        "--time=20:00:00",
+    );
+    assert_advises(&[in_state(job(1, 0, 10), State::Failed)], "--time=20:00:00");
+    assert_advises(&[job(1, 0, 10)], "--time=13:00:00, to be safe");
+}
+
+#[test]
+fn an_unfinished_run_is_no_ground_for_a_shorter_limit() {
+    for state in [State::Failed, State::Cancelled, State::Running] {
+        assert_eq!(advice(&[in_state(job(1, 0, 1), state)]), "");
+    }
+    assert_eq!(
+        advice(&[job(1, 0, 1), in_state(job(1, 0, 1), State::Running)]),
+        ""
+    );
+}
+
+#[test]
+fn an_array_is_advised_by_its_most_demanding_tasks() {
+    let tasks = [
+        measured(job(16, 0, 1), CpuBound, 2.5),
+        measured(job(16, 0, 2), CpuBound, 1.0),
+    ];
+    assert_advises(&tasks, "--time=02:30:00");
+    assert_advises(&tasks, "2.5 of its 16 CPUs busy on average. Ask for 3,");
+}
+
+#[test]
+fn a_gpu_job_is_not_told_to_give_up_cpus() {
+    let quiet = measured(job(16, 0, 7), CpuBound, 1.0);
+    assert_advises(std::slice::from_ref(&quiet), "Ask for 1,");
+    assert_eq!(
+        advice(&[changed(quiet, |r| r.measured.as_mut().unwrap().uses_gpu = true)]),
+        ""
+    );
+}
+
+#[test]
+fn memory_is_advised_for_each_node() {
+    let record = changed(measured(job(2, 0, 7), CpuBound, 2.0), |r| {
+        (r.job.submission.memory, r.job.submission.nodes) = (Some(Bytes(64 << 30)), Some(2));
+        r.measured.as_mut().unwrap().totals.peak_memory = Some(4 << 30);
+    });
+    assert_advises(std::slice::from_ref(&record), "--mem=5G");
+    assert_advises(&[in_state(record, State::OutOfMemory)], "--mem=64G");
+}
+
+#[test]
+fn what_was_measured_is_put_into_words() {
+    let with = |class, change: fn(&mut foretime_classify::Summary)| {
+        [changed(measured(job(1, 0, 7), class, 1.0), |r| {
+            change(r.measured.as_mut().unwrap())
+        })]
+    };
+    assert_advises(
+        &with(Idle, |m| m.shares.idle = 0.9),
+        "next to nothing for 90% of the 7 h",
+    );
+    assert_advises(
+        &with(Communication, |m| m.spinning = 0.6),
+        "60% of its time spinning",
+    );
+    assert_advises(
+        &with(CpuBound, |m| m.totals.cpu_wait_s = Some(3.0 * m.observed_s)),
+        "4 threads",
+    );
+    let on_files = with(IoBound, |m| {
+        (m.shares.io, m.totals.file_read, m.totals.file_write) = (0.8, Some(1 << 30), Some(0))
+    });
+    assert_advises(&on_files, "80% of its time on files, and moved 1.0 GiB");
+}
+
+#[test]
+fn a_range_of_waiting_tasks_is_not_counted_as_one_task() {
+    let range = changed(in_state(job(1, 0, 0), State::Pending), |r| {
+        r.job.id = "7_[4-90]".into()
+    });
+    let tasks = [
+        job(1, 0, 1),
+        job(1, 0, 5),
+        measured(job(1, 0, 2), Idle, 0.0),
+        range,
+    ];
+    let array = Array::of(&tasks.each_ref());
+    assert_eq!(
+        (array.runs, array.not_measured, array.unsplit.len()),
+        (3, 2, 1)
+    );
+    assert_eq!(array.states, [(State::Completed, 3)]);
+    assert_eq!(array.run_s.unwrap().median, Seconds(7200));
+}
