@@ -114,7 +114,7 @@ fn print(fit: &Fit, out: &mut impl Write) -> io::Result<()> {
     }
     writeln!(out, "\n{}", fit.statistics_table().for_terminal())?;
     let sections = [
-        (fit.coding(), vec![fit.equations.coded.text.clone()]),
+        (fit.coding(), fit.coded_equation()),
         ("In real units".to_owned(), fit.real_equations()),
         ("Diagnostics".to_owned(), fit.findings()),
     ];

@@ -8,6 +8,7 @@ mod optimize;
 mod page;
 mod plots;
 mod predict;
+mod run;
 mod show;
 mod tables;
 
@@ -17,6 +18,8 @@ use clap::Subcommand;
 pub enum Command {
     /// Choose the runs of an experiment: a D-optimal design
     Design(design::Args),
+    /// Carry out a design, in the simulator or as real jobs on Slurm
+    Run(Box<run::Args>),
     /// Fit a response surface and two neural networks to the results
     Fit(fit::Args),
     /// Predict the response at new settings, with intervals
@@ -28,6 +31,7 @@ pub enum Command {
 pub fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Design(args) => design::run(args),
+        Command::Run(args) => run::run(&args),
         Command::Fit(args) => fit::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Optimize(args) => optimize::run(args),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use foretime_study::{Columns, Decimal, Order, Recipe, Surface};
 
-use super::files;
+use super::{files, run, show};
 
 #[derive(clap::Args)]
 #[group(id = "source")]
@@ -40,7 +40,7 @@ pub struct Args {
     power: f64,
 }
 
-fn number_in(text: &str, valid: impl Fn(f64) -> bool, expected: &str) -> Result<f64, String> {
+pub fn number_in(text: &str, valid: impl Fn(f64) -> bool, expected: &str) -> Result<f64, String> {
     let number = text.parse().ok().filter(|&number| valid(number));
     number.ok_or_else(|| format!("expected a number {expected}"))
 }
@@ -72,7 +72,7 @@ impl Args {
         let columns = Columns {
             response: self.response.clone(),
             factors: self.factors.clone(),
-            ignored: self.ignore.clone(),
+            ignored: [self.ignore.clone(), run::other_columns(&sheet)].concat(),
             categorical: self.categorical.clone(),
         };
         let recipe = Recipe {
@@ -83,8 +83,7 @@ impl Args {
         files::within(&self.runs, || {
             let (runs, mut warnings) = sheet.runs(&columns)?;
             // What was left out may be the reason why the rest cannot be fitted.
-            let mut surface =
-                Surface::fit(&runs, recipe).inspect_err(|_| super::show::warn(&warnings))?;
+            let mut surface = Surface::fit(&runs, recipe).inspect_err(|_| show::warn(&warnings))?;
             warnings.append(&mut surface.warnings);
             surface.warnings = warnings;
             Ok(surface)

@@ -42,11 +42,8 @@ fn summary(fit: &Fit) -> Section {
         Figure::new("Mean deviation", percent(statistics.mean_deviation_pct))
             .detail("of the response"),
     ];
-    let real: Vec<_> = fit
-        .real_equations()
-        .iter()
-        .map(|line| printable(line))
-        .collect();
+    let code =
+        |lines: Vec<String>| Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n");
     let section = Section::new("Model").figures(figures);
     let section = fit
         .warnings
@@ -54,9 +51,9 @@ fn summary(fit: &Fit) -> Section {
         .fold(section, |section, warning| section.note(printable(warning)));
     section
         .text(printable(&format!("{}:", fit.coding())))
-        .code(printable(&fit.equations.coded.text))
+        .code(code(fit.coded_equation()))
         .text("In real units:")
-        .code(real.join("\n"))
+        .code(code(fit.real_equations()))
 }
 
 fn analysis(fit: &Fit) -> Section {

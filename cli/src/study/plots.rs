@@ -15,6 +15,9 @@ const MAX_SURFACES: usize = 12;
 /// Of more runs than this, a scatter plot shows every so many, and the outliers.
 const MAX_DOTS: usize = 1000;
 
+/// Unnamed, so that they stay out of the key.
+const DOTS: (&str, Color) = ("", Color::Blue);
+
 /// Some factors, each at a value.
 type Held = Vec<(usize, Value)>;
 
@@ -61,7 +64,7 @@ impl<'a> Slices<'a> {
             };
             if factor.range().is_none() {
                 return Plot::new(title, Axis::names(name, labels(factor)), y)
-                    .scatter("", curve(&[]));
+                    .scatter(DOTS, curve(&[]));
             }
             let plot = Plot::new(title, Axis::linear(name), y);
             self.lines.iter().fold(plot, |plot, (level, held)| {
@@ -149,10 +152,10 @@ pub fn diagnostics(fit: &Fit) -> Vec<Plot> {
         plots.extend([
             plot("Normal plot", "Normal quantile", residual)
                 .reference("", [(-2.5, -2.5), (2.5, 2.5)])
-                .scatter("", dots(|run| run.normal_quantile.zip(run.studentized))),
+                .scatter(DOTS, dots(|run| run.normal_quantile.zip(run.studentized))),
             plot("Residuals against predictions", "Predicted", residual)
                 .level("", 0.0)
-                .scatter("", dots(|run| Some((run.predicted, run.studentized?)))),
+                .scatter(DOTS, dots(|run| Some((run.predicted, run.studentized?)))),
             plot(
                 "Outliers",
                 "Line of the file",
@@ -161,7 +164,7 @@ pub fn diagnostics(fit: &Fit) -> Vec<Plot> {
             .level("", checks.outlier_limit)
             .level("", -checks.outlier_limit)
             .scatter(
-                "",
+                DOTS,
                 dots(|run| Some((run.line as f64, run.externally_studentized?))),
             ),
         ]);

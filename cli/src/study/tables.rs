@@ -10,6 +10,8 @@ use crate::output::or_dash;
 const SIGNIFICANT: f64 = 0.05;
 /// A longer list of terms or lines is cut short.
 const LISTED: usize = 10;
+/// The length at which an equation goes on to another line.
+const WIDTH: usize = 90;
 
 impl Fit<'_> {
     pub fn title(&self) -> String {
@@ -91,15 +93,19 @@ impl Fit<'_> {
         }
     }
 
+    pub fn coded_equation(&self) -> Vec<String> {
+        fold(&self.equations.coded.text)
+    }
+
     pub fn real_equations(&self) -> Vec<String> {
-        let line = |equation: &Equation| {
+        let lines = |equation: &Equation| {
             let when = equation
                 .when
                 .iter()
                 .map(|(name, level)| format!("{name} {level}: "));
-            when.collect::<String>() + &equation.text
+            fold(&(when.collect::<String>() + &equation.text))
         };
-        self.equations.real.iter().map(line).collect()
+        self.equations.real.iter().flat_map(lines).collect()
     }
 
     pub fn findings(&self) -> Vec<String> {
@@ -197,6 +203,25 @@ impl Fit<'_> {
             models.map(row),
         )
     }
+}
+
+/// An equation as lines, broken before its signs.
+fn fold(equation: &str) -> Vec<String> {
+    let signs = equation
+        .match_indices(" + ")
+        .chain(equation.match_indices(" - "));
+    let mut ends: Vec<_> = signs.map(|(at, _)| at).chain([equation.len()]).collect();
+    ends.sort_unstable();
+    let (mut lines, mut line, mut start) = (Vec::new(), String::new(), 0);
+    for end in ends {
+        if start > 0 && line.len() + end - start > WIDTH {
+            lines.push(std::mem::replace(&mut line, "   ".to_owned()));
+        }
+        line += &equation[start..end];
+        start = end;
+    }
+    lines.push(line);
+    lines
 }
 
 fn list(mut items: impl Iterator<Item = String>) -> String {

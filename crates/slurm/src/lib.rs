@@ -8,6 +8,8 @@ mod limits;
 mod partitions;
 mod queue;
 mod record;
+mod sacct;
+mod submit;
 mod update;
 mod write_back;
 
@@ -18,4 +20,6 @@ pub use hostlist::hosts;
 pub use limits::AccountingLimits;
 pub use partitions::Partition;
 pub use queue::{Queued, read_queue};
+pub use sacct::{Window, Windows};
+pub use submit::{Batch, Stage};
 pub use write_back::{CommentField, WrittenBack};

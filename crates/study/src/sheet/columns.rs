@@ -102,6 +102,11 @@ impl Sheet {
         Ok((runs.collect(), warnings))
     }
 
+    /// Whether a column of this name numbers or annotates runs.
+    pub fn labels_runs(name: &str) -> bool {
+        BOOKKEEPING.contains(&name_key(name).as_str())
+    }
+
     /// Each row as a setting of `factors`.
     pub fn settings(&self, factors: &[Factor]) -> Result<Vec<Setting>, Error> {
         self.settings_in(factors, &self.rows.iter().collect::<Vec<_>>())
@@ -235,7 +240,6 @@ impl Sheet {
 
     /// Why a column does not look like a factor, if it does not.
     fn doubt(&self, place: usize, rows: &[&Row]) -> Option<&'static str> {
-        let key = name_key(&self.header[place]);
         let cells = rows.iter().map(|row| row.cell(place));
         let filled: Vec<_> = cells.filter(|cell| !cell.is_empty()).collect();
         let distinct = filled
@@ -245,7 +249,7 @@ impl Sheet {
             .len();
         if matches!(self.header[place].as_str(), "" | "#") {
             Some("it has no name")
-        } else if BOOKKEEPING.contains(&key.as_str()) {
+        } else if Self::labels_runs(&self.header[place]) {
             Some("by its name it labels runs (--factors overrides this)")
         } else if filled.len() * 2 <= rows.len() {
             Some("it is mostly empty")

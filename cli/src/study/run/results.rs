@@ -1,0 +1,251 @@
+//! The file of results, which grows by a row for each run and so lets an interrupted study go on.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{File, TryLockError};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use foretime_study::{Sheet, same_name};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use super::trials::{Trial, Trials};
+use crate::study::files;
+use crate::study::show::{Cells, amount};
+
+const RUN: &str = "run";
+const RESPONSES: [&str; 4] = [
+    "makespan",
+    "mean_wait_s",
+    "mean_bounded_slowdown",
+    "utilization",
+];
+/// Says how a run was made, so that runs which do not belong together are never mixed.
+const SETUP: &str = "setup";
+
+/// A value for each of [`RESPONSES`].
+#[derive(Clone, Copy)]
+pub struct Outcome(pub [f64; 4]);
+
+pub struct Results<'a> {
+    trials: &'a Trials,
+    setup: String,
+    path: PathBuf,
+    /// Locked for as long as the study runs.
+    file: File,
+    done: BTreeMap<u32, (&'a Trial, Outcome)>,
+    resumed: usize,
+    pub progress: ProgressBar,
+}
+
+#[derive(Serialize)]
+pub struct Finished<'a> {
+    run: u32,
+    settings: BTreeMap<&'a str, serde_json::Value>,
+    #[serde(flatten)]
+    responses: BTreeMap<&'a str, f64>,
+}
+
+pub fn is_own_column(name: &str) -> bool {
+    [RUN, SETUP]
+        .iter()
+        .chain(&RESPONSES)
+        .any(|own| same_name(own, name))
+}
+
+/// If the table is a file of results, its columns that are not factors.
+pub fn other_columns(sheet: &Sheet) -> Vec<String> {
+    let own: Vec<_> = sheet
+        .header
+        .iter()
+        .filter(|name| is_own_column(name))
+        .cloned()
+        .collect();
+    let is_results =
+        sheet.column(RUN).is_ok() && sheet.column(SETUP).is_ok() && own.len() > RESPONSES.len();
+    if is_results { own } else { Vec::new() }
+}
+
+impl<'a> Results<'a> {
+    /// Opens or creates the file, and takes over the runs that are in it.
+    pub fn open(path: &Path, trials: &'a Trials, setup: String) -> Result<Self> {
+        files::within(path, || {
+            let file = File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(path)?;
+            ensure!(
+                file.metadata()?.is_file(),
+                "results must go to an ordinary file"
+            );
+            // Some cluster file systems have no locks at all, which is no reason to stop.
+            if let Err(TryLockError::WouldBlock) = file.try_lock() {
+                bail!("another `foretime study run` is writing this file");
+            }
+            let style = ProgressStyle::with_template("{bar:30} {pos} of {len} runs, {eta} left")?;
+            let progress = ProgressBar::new(trials.all.len() as u64)
+                .with_style(style)
+                .with_finish(ProgressFinish::AndClear);
+            let (path, done) = (path.to_owned(), BTreeMap::new());
+            let mut results = Self {
+                trials,
+                setup,
+                path,
+                file,
+                done,
+                resumed: 0,
+                progress,
+            };
+            results.resume()?;
+            results.resumed = results.done.len();
+            results.progress.set_position(results.resumed as u64);
+            results.progress.reset_eta();
+            Ok(results)
+        })
+    }
+
+    fn resume(&mut self) -> Result<()> {
+        let header = self.header();
+        let foreign =
+            "the file is not this design's results as they were written; choose another --out";
+        let mut text = String::new();
+        self.file.read_to_string(&mut text).context(foreign)?;
+        if text.is_empty() {
+            return files::write(&self.file, [header]);
+        }
+        ensure!(text.lines().next() == Some(&header.join(",")), foreign);
+        // A last line with no end is a whole row that an editor left so, or one that was cut short.
+        let whole = text.trim_end_matches('"').ends_with(&self.setup) || !text.contains('\n');
+        let kept = if whole {
+            text.len()
+        } else {
+            text.rfind('\n').map_or(0, |end| end + 1)
+        };
+        self.take_over(&Sheet::parse(&text[..kept], &[RUN], None)?)?;
+        self.file.set_len(kept as u64)?;
+        if whole {
+            self.file.write_all(b"\n")?;
+        }
+        Ok(())
+    }
+
+    fn take_over(&mut self, sheet: &Sheet) -> Result<()> {
+        let trials: HashMap<_, _> = self
+            .trials
+            .all
+            .iter()
+            .map(|trial| (trial.run.to_string(), trial))
+            .collect();
+        let first_response = 1 + self.trials.factors.len();
+        for row in &sheet.rows {
+            let (line, setup) = (row.line, row.cell(first_response + RESPONSES.len()));
+            let advice = "choose another --out to start afresh";
+            ensure!(
+                setup == self.setup,
+                "line {line} was made with {setup:?}, not {:?}; {advice}",
+                self.setup
+            );
+            let same = |trial: &&&Trial| {
+                trial
+                    .cells
+                    .iter()
+                    .zip(1..)
+                    .all(|(cell, at)| cell == row.cell(at))
+            };
+            let trial = *trials
+                .get(row.cell(0))
+                .filter(same)
+                .with_context(|| format!("line {line} is not a run of this design; {advice}"))?;
+            let mut outcome = Outcome([0.0; 4]);
+            for (value, at) in outcome.0.iter_mut().zip(first_response..) {
+                *value = sheet.number(row.cell(at)).with_context(|| {
+                    format!("line {line} lacks a result; remove it to run it again")
+                })?;
+            }
+            self.done.insert(trial.run, (trial, outcome));
+        }
+        Ok(())
+    }
+
+    fn header(&self) -> Vec<String> {
+        [&[RUN], self.trials.factors.as_slice(), &RESPONSES, &[SETUP]]
+            .concat()
+            .into_iter()
+            .map(String::from)
+            .collect()
+    }
+
+    /// The runs that are still to do, in the design's order.
+    pub fn pending(&self) -> Vec<&'a Trial> {
+        self.trials
+            .all
+            .iter()
+            .filter(|trial| !self.done.contains_key(&trial.run))
+            .collect()
+    }
+
+    pub fn add(&mut self, trial: &'a Trial, outcome: Outcome) -> Result<()> {
+        let outcome = Outcome(outcome.0.map(|value| (value * 1e6).round() / 1e6));
+        let row = [
+            cells(trial, outcome, |value| value.to_string()),
+            vec![self.setup.clone()],
+        ]
+        .concat();
+        files::within(&self.path, || files::write(&self.file, [row]))?;
+        self.done.insert(trial.run, (trial, outcome));
+        self.progress.inc(1);
+        if self.done.len() == self.trials.all.len() {
+            self.progress.finish_and_clear();
+        }
+        Ok(())
+    }
+
+    pub fn setup(&self) -> &str {
+        &self.setup
+    }
+
+    pub fn resumed(&self) -> usize {
+        self.resumed
+    }
+
+    pub fn finished(&self) -> impl Iterator<Item = Finished<'_>> {
+        let value = |cell: &String| {
+            cell.parse()
+                .map_or_else(|_| cell.as_str().into(), serde_json::Value::Number)
+        };
+        self.done.values().map(move |(trial, outcome)| Finished {
+            run: trial.run,
+            settings: self
+                .trials
+                .factors
+                .iter()
+                .copied()
+                .zip(trial.cells.iter().map(value))
+                .collect(),
+            responses: RESPONSES.into_iter().zip(outcome.0).collect(),
+        })
+    }
+
+    pub fn table(&self) -> Cells {
+        let headings = self.header().into_iter().filter(|name| name != SETUP);
+        Cells {
+            headings: headings.map(|name| format!(">{name}")).collect(),
+            rows: self
+                .done
+                .values()
+                .map(|&(trial, outcome)| cells(trial, outcome, amount))
+                .collect(),
+        }
+    }
+}
+
+fn cells(trial: &Trial, outcome: Outcome, spell: fn(f64) -> String) -> Vec<String> {
+    [
+        &[trial.run.to_string()],
+        trial.cells.as_slice(),
+        &outcome.0.map(spell),
+    ]
+    .concat()
+}

@@ -1,0 +1,165 @@
+//! A design's rows, as settings of the factors that `run` knows how to vary.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use foretime_job::Cpus;
+use foretime_simulate::Policy;
+use foretime_study::{Row, Sheet, same_name};
+
+use super::results::is_own_column;
+use crate::study::files;
+
+pub const SCHED_SIZE: &str = "sched_size";
+pub const CLUSTER_SIZE: &str = "cluster_size";
+pub const POLICY: &str = "policy";
+pub const ESTIMATES: &str = "estimates";
+pub const QUANTILE: &str = "quantile";
+const FACTORS: [&str; 5] = [SCHED_SIZE, CLUSTER_SIZE, POLICY, ESTIMATES, QUANTILE];
+/// The most processors in a workload or a cluster.
+const MAX_CPUS: u32 = 10_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Estimates {
+    Request,
+    True,
+    Foretime,
+}
+
+/// One run. A factor is `None` where the design has no column for it.
+#[derive(Default)]
+pub struct Trial {
+    pub run: u32,
+    pub sched_size: Option<Cpus>,
+    pub cluster_size: Option<Cpus>,
+    pub policy: Option<Policy>,
+    pub estimates: Option<Estimates>,
+    pub quantile: Option<f64>,
+    /// The factors' values, in one spelling however they were typed.
+    pub cells: Vec<String>,
+}
+
+pub struct Trials {
+    path: PathBuf,
+    pub factors: Vec<&'static str>,
+    /// Never empty.
+    pub all: Vec<Trial>,
+}
+
+impl Trials {
+    pub fn read(path: &Path) -> Result<Self> {
+        let sheet = files::read(path, &FACTORS, None)?;
+        files::within(path, || {
+            let columns = factor_columns(&sheet)?;
+            let numbers = sheet.column("run").ok();
+            let (mut all, mut seen) = (Vec::new(), HashSet::new());
+            for (row, place) in sheet.rows.iter().zip(1..) {
+                let line = || format!("line {}", row.line);
+                let run = numbers
+                    .map_or(Ok(place), |column| whole(&sheet, "run", row.cell(column)))
+                    .with_context(line)?;
+                ensure!(
+                    seen.insert(run),
+                    "{}: there is an earlier run {run}",
+                    line()
+                );
+                all.push(trial(&sheet, &columns, row, run).with_context(line)?);
+            }
+            ensure!(!all.is_empty(), "the design has no runs");
+            let factors = columns.into_iter().map(|column| column.0).collect();
+            Ok(Self {
+                path: path.to_owned(),
+                factors,
+                all,
+            })
+        })
+    }
+
+    /// Checks that the design has the `needed` factors, and none that `workload` cannot vary.
+    pub fn require(&self, workload: &str, needed: &[&str], unusable: &[&str]) -> Result<()> {
+        let (path, has) = (self.path.display(), |name: &&&str| {
+            self.factors.contains(name)
+        });
+        if let Some(name) = unusable.iter().find(has) {
+            bail!("{path}: {name} cannot be varied with {workload}");
+        }
+        if let Some(name) = needed.iter().find(|name| !has(name)) {
+            bail!("{path}: {workload} needs a column {name}");
+        }
+        Ok(())
+    }
+
+    pub fn smallest_cluster(&self) -> Option<Cpus> {
+        self.all.iter().filter_map(|trial| trial.cluster_size).min()
+    }
+}
+
+/// A column that is not known is refused, since a mistyped factor would silently stay fixed.
+fn factor_columns(sheet: &Sheet) -> Result<Vec<(&'static str, usize)>> {
+    let mut columns = Vec::new();
+    for name in sheet.header.iter().filter(|name| !name.is_empty()) {
+        match FACTORS.into_iter().find(|factor| same_name(factor, name)) {
+            Some(factor) => columns.push((factor, sheet.column(factor)?)),
+            None if is_own_column(name) || Sheet::labels_runs(name) => {}
+            None => bail!(
+                "{name:?} is not a factor that can be run; those are {}",
+                FACTORS.join(", ")
+            ),
+        }
+    }
+    Ok(columns)
+}
+
+fn trial(sheet: &Sheet, columns: &[(&str, usize)], row: &Row, run: u32) -> Result<Trial> {
+    let mut trial = Trial {
+        run,
+        ..Trial::default()
+    };
+    for &(factor, column) in columns {
+        let cell = row.cell(column);
+        let spelled = match factor {
+            SCHED_SIZE => trial
+                .sched_size
+                .insert(Cpus(whole(sheet, factor, cell)?))
+                .to_string(),
+            CLUSTER_SIZE => trial
+                .cluster_size
+                .insert(Cpus(whole(sheet, factor, cell)?))
+                .to_string(),
+            POLICY => trial
+                .policy
+                .insert(cell.parse().map_err(anyhow::Error::msg)?)
+                .to_string(),
+            ESTIMATES => {
+                trial.estimates = Some(estimates(cell)?);
+                cell.to_lowercase()
+            }
+            _ => {
+                let share = sheet
+                    .number(cell)
+                    .filter(|share| (0.0..=1.0).contains(share));
+                let share = share
+                    .ok_or_else(|| anyhow!("{factor} is {cell:?}, not a number from 0 to 1"))?;
+                trial.quantile.insert(share).to_string()
+            }
+        };
+        trial.cells.push(spelled);
+    }
+    Ok(trial)
+}
+
+fn whole(sheet: &Sheet, name: &str, cell: &str) -> Result<u32> {
+    let fits = |number: &f64| number.fract() == 0.0 && (1.0..=f64::from(MAX_CPUS)).contains(number);
+    let number = sheet.number(cell).filter(fits).map(|number| number as u32);
+    number.ok_or_else(|| anyhow!("{name} is {cell:?}, not a whole number from 1 to {MAX_CPUS}"))
+}
+
+fn estimates(cell: &str) -> Result<Estimates> {
+    match cell.to_lowercase().as_str() {
+        "request" => Ok(Estimates::Request),
+        "true" => Ok(Estimates::True),
+        "foretime" => Ok(Estimates::Foretime),
+        _ => bail!("estimates is {cell:?}, not request, true or foretime"),
+    }
+}
