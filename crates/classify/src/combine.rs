@@ -9,8 +9,7 @@ use crate::timeline::Track;
 use crate::{Caveat, Node, Profile, Task, Totals, ratio, rounded};
 
 const MAX_TASKS: usize = 16;
-/// Schedulers count whole seconds and include a job's set-up, and a running job's last report is
-/// up to a few minutes old. Less than this much missing time says nothing about coverage.
+/// Schedulers count whole seconds and include a job's set-up, so this much may always be missing.
 const SLACK_S: f64 = 5.0;
 
 /// What the scheduler gave a job. `None` means that it does not say.
@@ -38,7 +37,7 @@ impl From<&Job> for Allocation {
 }
 
 /// A job's profile from its parts, each with its node's name. A node has several parts if its agent
-/// was restarted; they must not overlap in time.
+/// was restarted or its steps were far apart; they must not overlap in time.
 pub fn combine<'a>(
     parts: impl IntoIterator<Item = (&'a str, &'a Profile)>,
     allocation: &Allocation,
@@ -74,9 +73,6 @@ pub fn combine<'a>(
         let summaries = || nodes.iter().map(|node| &node.summary);
         job.observed_s = summaries().map(|node| node.observed_s).fold(0.0, f64::max);
         job.cores_used = job.mean_cores();
-    }
-    if nodes.len() < parts().count() {
-        job.not_observed.insert(Caveat::Gap);
     }
     job.timeline = track.timeline();
     job.tasks = busiest(tasks);

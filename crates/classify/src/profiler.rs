@@ -48,7 +48,7 @@ pub struct Profiler {
     caveats: BTreeSet<Caveat>,
 }
 
-/// A thread that was observed in the open sample, or was runnable at the end of the last.
+/// A thread that was observed in the open sample, or was runnable or blocked at the end of the last.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Thread {
     process: u32,
@@ -56,7 +56,8 @@ struct Thread {
     counters: Counters,
     times_blocked: u32,
     state: TaskState,
-    was_running: bool,
+    /// Its state at the end of the last sample.
+    before: TaskState,
     /// What it last did, which it is taken to be still doing while it waits for a CPU.
     last: Option<(Activity, Option<Significance>)>,
 }
@@ -172,9 +173,9 @@ impl Profiler {
             if thread.state == TaskState::Ended && id == thread.process {
                 self.processes.end(id, &thread.name);
             }
-            thread.was_running = std::mem::take(&mut thread.state) == TaskState::Running;
+            thread.before = std::mem::take(&mut thread.state);
             (thread.counters, thread.times_blocked) = Default::default();
-            thread.was_running
+            matches!(thread.before, TaskState::Running | TaskState::Blocked)
         });
         self.threads = threads;
         self.divide_time(weights);
@@ -207,10 +208,11 @@ impl Profiler {
 
     /// Adds a thread's weight to the phases that it was in.
     fn classify(&mut self, id: u32, thread: &mut Thread, weights: &mut Tally<Activity>) {
-        let is_runnable = thread.was_running && thread.state == TaskState::Running;
+        let is_runnable = [thread.before, thread.state] == [TaskState::Running; 2];
         let sample = Sample {
             counters: thread.counters,
             blocked: ratio(thread.times_blocked.into(), self.intervals.into()).min(1.0),
+            blocked_again: thread.before == TaskState::Blocked || thread.times_blocked > 1,
             never_slept: is_runnable && thread.counters.sleeps == 0,
         };
         let work = sample.work(self.open_s, &self.settings, self.observed);

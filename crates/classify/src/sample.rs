@@ -13,6 +13,9 @@ pub(crate) struct Sample {
     pub counters: Counters,
     /// The share of its observations that found it in state D.
     pub blocked: f64,
+    /// Whether this is not the first time in a row. One sighting with no bytes proves little: a shell
+    /// is in state D for an instant whenever it starts a command.
+    pub blocked_again: bool,
     /// Whether it was runnable at both ends of the sample, and never slept in between.
     pub never_slept: bool,
 }
@@ -57,7 +60,8 @@ impl Sample {
         let [a, b, c, d] = sockets.map(|part| part * ratio(traffic, estimate));
 
         let kernel = (system - traffic).max(0.0);
-        let storage_wait = if file_sum > 0.0 { 0.0 } else { blocked };
+        let is_stuck = file_sum == 0.0 && self.blocked_again;
+        let storage_wait = if is_stuck { blocked } else { 0.0 };
         let busy = user + traffic + kernel + storage_wait + spinning;
         Work {
             attributes: [user, file_read, file_write, a, b, c, d],

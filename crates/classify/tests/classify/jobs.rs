@@ -72,10 +72,10 @@ fn a_job_with_a_silent_node_is_not_called_idle_or_wasteful() {
 #[test]
 fn a_restart_adds_up_and_leaves_a_hole() {
     let before = profile_of(&[(32, computing())]);
-    let after = Profile {
-        start: UnixTime(48),
-        ..profile_of(&[(16, writing())])
-    };
+    let mut restarted = Profiler::new(Settings::default(), Observed::ALL, UnixTime(32));
+    restarted.gap(16 * SECOND);
+    run(&mut restarted, 16, &[writing()]);
+    let after = restarted.profile();
     let whole = combine([("n1", &after), ("n1", &before)], &Allocation::default());
     assert_eq!(phases(&whole), [("cpu_user", 67), ("file_write", 33)]);
     assert_eq!(whole.totals.file_write, Some(16 * 300 * MB));

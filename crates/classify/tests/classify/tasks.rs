@@ -116,8 +116,20 @@ fn a_task_stuck_on_storage_is_not_idle() {
         }],
     );
     let profile = profiler.profile();
-    assert_eq!(phases(&profile), [("storage_wait", 60), ("file_read", 40)]);
+    assert_eq!(
+        phases(&profile),
+        [("storage_wait", 50), ("file_read", 40), ("idle", 10)]
+    );
     assert_eq!(profile.class, Class::IoBound);
+}
+
+#[test]
+fn a_shell_caught_starting_a_command_is_not_waiting_for_storage() {
+    let mut profiler = profiler();
+    for state in [TaskState::Blocked, TaskState::Sleeping].repeat(5) {
+        run_in(state, &mut profiler, 1, &[cpu(0, 1)]);
+    }
+    assert_eq!(phases(&profiler.profile()), [("idle", 100)]);
 }
 
 #[test]
