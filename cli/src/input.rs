@@ -11,6 +11,7 @@ use foretime_history::{
     DateOrder, Distinct, Example, Facts, Options, Problem, Reason, Skipped, Summary,
 };
 use foretime_job::{Job, Printable, UnixTime};
+use foretime_slurm::Slurm;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 use walkdir::WalkDir;
@@ -117,6 +118,9 @@ impl Input {
             failure: None,
         };
         pass.read_files(&self.files)?;
+        if let Some(since) = self.reading.since {
+            pass.read_sacct(since, self.reading.until.unwrap_or_else(UnixTime::now))?;
+        }
         let summary = pass.finish()?;
         eprintln!("{summary}");
         Ok(summary)
@@ -215,6 +219,23 @@ impl<F: FnMut(Job) -> anyhow::Result<()>> Pass<F> {
                 Printable(&paths[0].to_string_lossy()),
                 Problem::UnknownFormat
             );
+        }
+        Ok(())
+    }
+
+    fn read_sacct(&mut self, since: UnixTime, until: UnixTime) -> anyhow::Result<()> {
+        if since > until {
+            bail!("--since {since} is later than {until}, where the reading would stop");
+        }
+        let template = "{bar:30} sacct up to {msg}, {eta} left";
+        let bar = progress(until.since(since).0.into(), template)?.with_message(since.to_string());
+        bar.tick();
+        for window in Slurm::new(None).accounting(since, until) {
+            let window = window?;
+            let _ = window.jobs.into_iter().try_for_each(|job| self.take(job));
+            self.add(window.summary)?;
+            bar.set_message(window.until.to_string());
+            bar.set_position(window.until.since(since).0.into());
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! `foretime`: parses the command line and hands over to one module for each subcommand.
 
 mod advise;
+mod import;
 mod input;
 mod jobs;
 mod output;
@@ -34,6 +35,8 @@ enum Command {
     Report(report::Args),
     /// Say what foretime would do to waits at a site, and how to set it
     Advise(advise::Args),
+    /// Give the server a history to learn from
+    Import(import::Args),
     /// Set foretime up on PBS
     #[command(subcommand)]
     Pbs(pbs::Command),
@@ -52,6 +55,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Show(args) => show::run(args),
         Command::Report(args) => report::run(args),
         Command::Advise(args) => advise::run(args),
+        Command::Import(args) => import::run(args),
         Command::Pbs(command) => pbs::run(command),
         Command::Simulate(args) => simulate::run(args),
         Command::Study(command) => study::run(command),
