@@ -10,7 +10,7 @@ mod trials;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::{ValueEnum, value_parser};
+use clap::{ArgGroup, ValueEnum, value_parser};
 use serde::Serialize;
 
 pub use self::results::other_columns;
@@ -21,6 +21,12 @@ use crate::simulate::source::SourceArgs;
 
 #[derive(clap::Args)]
 #[command(mut_arg("files", |files| files.long("from").required_unless_present("design")))]
+// Without a history these would be ignored, and `--partition` could pass for sbatch's.
+#[command(group = ArgGroup::new("history").args(["files", "sacct"]).multiple(true))]
+#[command(mut_args(|arg| match arg.get_id().as_str() {
+    "cpus" | "partition" | "slurm" | "pbs" => arg.requires("history"),
+    _ => arg,
+}))]
 pub struct Args {
     /// A row for each run, with columns among sched_size, cluster_size, policy, estimates and
     /// quantile
@@ -30,7 +36,13 @@ pub struct Args {
     #[arg(long, short, value_name = "RUNS.csv")]
     out: PathBuf,
     /// Where to run
-    #[arg(long, value_enum, ignore_case = true, default_value = "simulator")]
+    #[arg(
+        long,
+        value_name = "PLACE",
+        value_enum,
+        ignore_case = true,
+        default_value = "simulator"
+    )]
     on: Place,
     /// Picks the square workload's jobs
     #[arg(long, default_value_t = 1)]

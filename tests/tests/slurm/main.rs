@@ -1,0 +1,14 @@
+//! The whole product on real Slurm, a cluster for each test. The tests mostly wait, so run many at
+//! once: `cargo test -p foretime-tests -- --test-threads=12`.
+
+mod access;
+mod backfill;
+mod classes;
+mod faults;
+mod job_guards;
+mod learning;
+mod modes;
+mod plugin;
+mod site_guards;
+mod waiting;
+mod watcher;
