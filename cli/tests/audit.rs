@@ -142,6 +142,16 @@ fn an_arrays_id_shows_the_whole_and_a_tasks_id_the_task() {
 }
 
 #[test]
+fn the_id_may_follow_the_file() {
+    let mut show = Command::new(env!("CARGO_BIN_EXE_foretime"));
+    let output = show
+        .args(["show", "--from", "-", "5"])
+        .write_stdin(HISTORY)
+        .unwrap();
+    assert!(output.stdout.starts_with(b"Job 5 (solve): completed"));
+}
+
+#[test]
 fn a_history_alone_gives_the_parts_of_the_audit_that_it_can() {
     let audit = json("report");
     assert_eq!(

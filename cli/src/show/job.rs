@@ -4,9 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use foretime_audit::advise;
 use foretime_classify::Node;
-use foretime_job::{Bytes, Job, Limit, Name, Printable, Seconds, State, Submission};
+use foretime_job::{Bytes, Job, Limit, Name, Printable, State, Submission};
 use foretime_protocol::{Detail, Estimate, Record};
-use foretime_report::number::percent;
+use foretime_report::number::{duration, percent};
 
 use crate::output::{Table, or_dash};
 
@@ -183,7 +183,7 @@ fn write_unprofiled(f: &mut Formatter<'_>, record: &Record) -> fmt::Result {
     }
     let cpu = job.usage.cpu_s.filter(|cpu_s| *cpu_s > 0.0);
     let accounted = [
-        cpu.map(|cpu_s| format!("{} of CPU time", Seconds(cpu_s.round() as u32))),
+        cpu.map(|cpu_s| format!("{} of CPU time", duration(cpu_s))),
         job.usage
             .peak_memory
             .map(|peak| format!("{peak} of memory at most")),

@@ -15,6 +15,8 @@ use crate::output;
 use crate::site::Site;
 
 #[derive(clap::Args)]
+// Otherwise `--from FILE JOB` would take the id for a second file.
+#[command(mut_arg("from", |from| from.num_args(1)))]
 pub struct Args {
     /// A job's id, a task's such as 12_3, or an array's
     job: String,

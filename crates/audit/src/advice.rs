@@ -100,7 +100,8 @@ fn idle(records: &[&Record]) -> Option<String> {
 fn other_time(records: &[&Record]) -> Option<String> {
     let is_open =
         |r: &&Record| matches!(r.job.state, State::Running | State::Pending) || has_timed_out(r);
-    let longest = in_state(records, State::Completed).max_by_key(|record| record.job.run);
+    in_state(records, State::Completed).next()?;
+    let longest = records.iter().max_by_key(|record| record.job.run);
     let longest = longest.filter(|_| !records.iter().any(is_open))?;
     let (run, limit) = (longest.job.run?, longest.job.submission.limit.seconds()?);
     let used = crate::share(run.as_f64(), limit.as_f64())?;
@@ -132,9 +133,10 @@ fn fewer_cpus(records: &[&Record]) -> Option<String> {
     let enough = (used - 0.05).ceil().max(1.0);
     (held > 1 && used < LITTLE * f64::from(held)).then(|| {
         format!(
-            "{} kept {used:.1} of its {held} CPUs busy on average. Ask for {enough}, unless it \
-             needs them all in bursts.",
+            "{} kept {used:.1} of its {held} CPUs busy on average. Ask for {enough} CPU{}, unless \
+             it needs them all in bursts.",
             subject(records, "The busiest task"),
+            if enough > 1.0 { "s" } else { "" },
         )
     })
 }

@@ -78,13 +78,22 @@ fn an_array_is_advised_by_its_most_demanding_tasks() {
         measured(job(16, 0, 2), CpuBound, 1.0),
     ];
     assert_advises(&tasks, "--time=02:30:00");
-    assert_advises(&tasks, "2.5 of its 16 CPUs busy on average. Ask for 3,");
+    assert_advises(
+        &tasks,
+        "2.5 of its 16 CPUs busy on average. Ask for 3 CPUs,",
+    );
+}
+
+#[test]
+fn a_task_that_failed_late_still_needs_its_time() {
+    let tasks = [job(1, 0, 1), in_state(job(1, 0, 2), State::Failed)];
+    assert_advises(&tasks, "--time=02:30:00");
 }
 
 #[test]
 fn a_gpu_job_is_not_told_to_give_up_cpus() {
     let quiet = measured(job(16, 0, 7), CpuBound, 1.0);
-    assert_advises(std::slice::from_ref(&quiet), "Ask for 1,");
+    assert_advises(std::slice::from_ref(&quiet), "Ask for 1 CPU,");
     assert_eq!(
         advice(&[changed(quiet, |r| r.measured.as_mut().unwrap().uses_gpu = true)]),
         ""
