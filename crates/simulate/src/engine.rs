@@ -150,7 +150,7 @@ impl Engine<'_> {
     }
 
     fn backfill(&mut self, head: usize) {
-        // Finding the hole walks the running jobs, which is wasted if nothing could use it.
+        // On a busy machine most passes end here, before the dearer search for the hole.
         if self.queue.first_fit(self.free).is_none() {
             return;
         }

@@ -3,6 +3,7 @@
 //! A [`Workload`] is scheduled under a [`Policy`] into a [`Schedule`].
 
 pub mod advice;
+mod calendar;
 mod closed_loop;
 mod engine;
 mod plan;

@@ -1,11 +1,10 @@
 //! When a scheduler expects the running jobs to end, and so where it sees room to backfill.
 
-use std::collections::BTreeMap;
-
 use foretime_job::{Cpus, Seconds, UnixTime};
 use serde::Serialize;
 
 use crate::Task;
+use crate::calendar::{Calendar, Running};
 use crate::queue::Hole;
 
 /// How a scheduler plans a running job that has an estimate. None plans past the job's limit.
@@ -30,31 +29,28 @@ impl Rule {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Running {
-    cpus: Cpus,
-    planned: Seconds,
-    limit_end: UnixTime,
-}
-
 pub(crate) struct Plan {
     rule: Rule,
-    /// By planned end and task.
-    on_time: BTreeMap<(UnixTime, usize), Running>,
+    /// By planned end.
+    on_time: Calendar,
     /// The jobs past their estimate under [`Rule::Halve`], by the end of their limit. Their
     /// planned ends move with the clock, but keep this order.
-    overdue: BTreeMap<(UnixTime, usize), Running>,
+    overdue: Calendar,
     /// The time under which each running task is filed.
     filed: Vec<UnixTime>,
+    /// Where the last hole ended. The next one mostly ends nearby, so its search starts here and
+    /// passes few jobs, however many are running.
+    shadow: UnixTime,
 }
 
 impl Plan {
     pub fn new(rule: Rule, tasks: usize) -> Self {
         Self {
             rule,
-            on_time: BTreeMap::new(),
-            overdue: BTreeMap::new(),
+            on_time: Calendar::default(),
+            overdue: Calendar::default(),
             filed: vec![UnixTime(0); tasks],
+            shadow: UnixTime(i64::MIN),
         }
     }
 
@@ -73,22 +69,47 @@ impl Plan {
 
     pub fn end(&mut self, index: usize) {
         let key = (self.filed[index], index);
-        if self.on_time.remove(&key).is_none() {
-            self.overdue.remove(&key);
+        if self.on_time.remove(key).is_none() {
+            self.overdue.remove(key);
         }
     }
 
     /// The room left by a job that needs `needed` processors, when only `free` are.
     pub fn hole(&mut self, needed: Cpus, free: Cpus, now: UnixTime) -> Hole {
         self.catch_up(now);
-        let (mut span, mut available) = (Seconds(0), free.0);
-        for (left, cpus) in self.releases(now) {
-            if available >= needed.0 && left > span {
-                break;
+        let mut span = self.shadow.since(now);
+        // Halving rounds down, so an overdue job is within the span up to a second past its double.
+        let mut available = free.0
+            + self.on_time.mark(now + span)
+            + self.overdue.mark(now + span + span + Seconds(1));
+        if available < needed.0 {
+            let later = releases(self.on_time.later(), self.overdue.later(), now, Seconds::lt);
+            for (left, cpus) in later {
+                if available >= needed.0 && left > span {
+                    break;
+                }
+                span = left;
+                available += cpus.0;
             }
-            span = left;
-            available += cpus.0;
+        } else {
+            let mut remaining = available;
+            let earlier = releases(
+                self.on_time.earlier(),
+                self.overdue.earlier(),
+                now,
+                Seconds::gt,
+            );
+            for (left, cpus) in earlier {
+                if remaining < needed.0 {
+                    break;
+                }
+                if left < span {
+                    (span, available) = (left, remaining);
+                }
+                remaining -= cpus.0;
+            }
         }
+        self.shadow = now + span;
         Hole {
             cpus: free,
             span,
@@ -98,9 +119,8 @@ impl Plan {
 
     /// Plans again the jobs that are still running at their planned end.
     fn catch_up(&mut self, now: UnixTime) {
-        while let Some(entry) = self.on_time.first_entry().filter(|e| e.key().0 <= now) {
-            let ((end, index), running) = entry.remove_entry();
-            let (jobs, end) = match self.rule {
+        while let Some(((end, index), running)) = self.on_time.pop_due(now) {
+            let (calendar, end) = match self.rule {
                 Rule::Extend => {
                     let step = running.planned.0;
                     let next = now + Seconds(step - now.since(end).0 % step);
@@ -109,20 +129,24 @@ impl Plan {
                 Rule::Limit | Rule::Halve => (&mut self.overdue, running.limit_end),
             };
             self.filed[index] = end;
-            jobs.insert((end, index), running);
+            calendar.insert((end, index), running);
         }
     }
+}
 
-    /// The time that each running job is planned to need yet, soonest first, and what it frees.
-    fn releases(&self, now: UnixTime) -> impl Iterator<Item = (Seconds, Cpus)> {
-        let left =
-            move |(&(end, _), job): (&(UnixTime, usize), &Running)| (end.since(now), job.cpus);
-        let halve = |(left, cpus): (Seconds, Cpus)| (Seconds(left.0 / 2), cpus);
-        let mut on_time = self.on_time.iter().map(left).peekable();
-        let mut overdue = self.overdue.iter().map(left).map(halve).peekable();
-        std::iter::from_fn(move || match (on_time.peek(), overdue.peek()) {
-            (Some(a), Some(b)) if b < a => overdue.next(),
-            _ => on_time.next().or_else(|| overdue.next()),
-        })
-    }
+/// Merges two calendars into the time that each job is planned to need yet, and what it frees.
+fn releases(
+    on_time: impl Iterator<Item = (UnixTime, Cpus)>,
+    overdue: impl Iterator<Item = (UnixTime, Cpus)>,
+    now: UnixTime,
+    precedes: fn(&Seconds, &Seconds) -> bool,
+) -> impl Iterator<Item = (Seconds, Cpus)> {
+    let left = move |(end, cpus): (UnixTime, Cpus)| (end.since(now), cpus);
+    let halve = |(left, cpus): (Seconds, Cpus)| (Seconds(left.0 / 2), cpus);
+    let mut on_time = on_time.map(left).peekable();
+    let mut overdue = overdue.map(left).map(halve).peekable();
+    std::iter::from_fn(move || match (on_time.peek(), overdue.peek()) {
+        (Some(a), Some(b)) if precedes(&b.0, &a.0) => overdue.next(),
+        _ => on_time.next().or_else(|| overdue.next()),
+    })
 }

@@ -30,10 +30,7 @@ impl Setting {
 
     pub(crate) fn estimate(self, limit: Seconds, prediction: &Prediction) -> Option<Seconds> {
         let estimate = Seconds::from_minutes(prediction.quantile(self.quantile).minutes());
-        let trusted = matches!(
-            prediction.doubt,
-            None | Some(foretime_predict::Doubt::Disagreement)
-        ) && f64::from(prediction.confidence) >= self.min_confidence;
+        let trusted = prediction.doubt_at(self.min_confidence).is_none();
         (trusted && estimate < limit).then_some(estimate)
     }
 }

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use foretime_job::{Seconds, UnixTime};
+use foretime_job::{Cpus, Seconds, UnixTime};
 use foretime_simulate::{ClosedLoop, Policy, Rule, Setting, Task, Workload};
 
 use crate::{Trace, reference};
@@ -21,6 +21,7 @@ pub fn run(trace: &Trace) {
         let label = format!("{queued} queued at once");
         report(&label, &all_at_once(whole, queued), queued <= 10_000);
     }
+    report("20000 running", &many_running(whole), false);
     let closed = rate(whole, 1, || {
         let mut foretime = ClosedLoop::new(&replay, Setting::DEFAULT, true);
         whole.schedule_with(Policy::Easy, Rule::Limit, &mut foretime)
@@ -65,4 +66,14 @@ fn all_at_once(workload: &Workload, count: usize) -> Workload {
     let tasks = workload.tasks()[..count].iter();
     let tasks = tasks.map(|&task| Task { submit, ..task });
     Workload::new(workload.cpus(), tasks.collect()).unwrap()
+}
+
+/// A large machine that is kept full of one-processor jobs, with a wide one now and then.
+fn many_running(workload: &Workload) -> Workload {
+    let tasks = workload.tasks().iter().zip(0..).map(|(&task, n)| Task {
+        submit: UnixTime(n / 10),
+        cpus: Cpus(if n % 3000 == 0 { 5000 } else { 1 }),
+        ..task
+    });
+    Workload::new(Cpus(20_000), tasks.collect()).unwrap()
 }
