@@ -1,7 +1,12 @@
 //! Set-up, tests, the demo, benchmarks and packages.
 
+mod bench;
 mod cluster;
+mod demo;
+mod guest;
+mod package;
 mod setup;
+mod test;
 
 use std::process::ExitCode;
 
@@ -13,14 +18,29 @@ use clap::Parser;
 enum Task {
     /// Install what the build, the demo and the tests need
     Setup,
+    /// Show the whole product on a throwaway real Slurm
+    Demo,
+    /// Run every lint and test
+    Test(test::Args),
+    /// Measure every figure in the docs
+    Bench(bench::Args),
     /// Run a command against a throwaway real Slurm, and return its status
     Cluster(cluster::Args),
+    /// Run the probes' tests on Debian's 6.1 and 6.12 kernels, in QEMU
+    Guest(guest::Args),
+    /// Build deb and rpm packages into target/packages
+    Package(package::Args),
 }
 
 fn run(task: Task) -> anyhow::Result<ExitCode> {
     match task {
         Task::Setup => setup::for_tests()?,
+        Task::Demo => return demo::run(),
+        Task::Test(args) => test::run(args)?,
+        Task::Bench(args) => bench::run(args)?,
+        Task::Guest(args) => guest::run(args)?,
         Task::Cluster(args) => return cluster::run(args),
+        Task::Package(args) => package::run(args)?,
     }
     Ok(ExitCode::SUCCESS)
 }

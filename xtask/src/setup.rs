@@ -1,6 +1,7 @@
 //! `cargo xtask setup`: what a fresh Debian or Ubuntu machine with Rust still lacks. Each step looks
 //! first, says what it installs, and takes turns with other runs.
 
+use std::env::consts::ARCH;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use foretime_rig::shell::{Run, command, find_program};
 use foretime_rig::{Options, apt, cache, cargo};
+
+use crate::guest;
 
 const BPF_LINKER: &str = "bpf-linker@0.13.0";
 const LINTERS: &str = "ruff==0.17.8 mypy==2.5.0";
@@ -35,16 +38,48 @@ pub fn for_tests() -> Result<()> {
     .install()?;
     for_build()?;
     for_demo()?;
+    // fio's and iperf3's services stay off unless an admin asks for them.
     apt::install(
-        &["chromium", "fonts-liberation"],
-        "to test the report's page",
+        &["fio", "hpcc", "iperf3", "openmpi-bin", "perl"],
+        "for the tests to classify",
     )?;
+    browser()?;
+    if ARCH == "x86_64" {
+        guest::install()?;
+    }
+    apt::install(&["binutils", "rpm"], "to test the packages")?;
     tool_folders().map(drop)
+}
+
+pub fn for_benchmarks() -> Result<()> {
+    for_tests()?;
+    let programs = [
+        "bc",
+        "bpftrace",
+        "bzip2",
+        "socat",
+        "sockperf",
+        "sqlite3",
+        "stress-ng",
+        "zstd",
+    ];
+    apt::install(&programs, "for the benchmarks to measure")
 }
 
 /// Installs the tools that stay in the cache, and returns the folders to add to `PATH`.
 pub fn tool_folders() -> Result<Vec<PathBuf>> {
     Ok(vec![linters()?, promtool()?])
+}
+
+/// Ubuntu has Chromium only as a snap, which takes a service. There the page's test skips.
+fn browser() -> Result<()> {
+    if apt::is_installed("chromium") || apt::offers("chromium")? {
+        apt::install(
+            &["chromium", "fonts-liberation"],
+            "to test the report's page",
+        )?;
+    }
+    Ok(())
 }
 
 /// The probes are built together with `core`, from its source.

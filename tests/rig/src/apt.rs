@@ -69,7 +69,7 @@ pub fn offers(package: &str) -> Result<bool> {
     Ok(record.is_ok_and(|record| !record.is_empty()))
 }
 
-fn is_installed(package: &str) -> bool {
+pub fn is_installed(package: &str) -> bool {
     let status = command("dpkg-query --show --showformat=${db:Status-Status}")
         .arg(package)
         .read();

@@ -137,7 +137,7 @@ fn cover(name: &str, text: &str) -> Result<()> {
 }
 
 /// Shows the file or folder `from` at `to`, where users who could not reach it can.
-pub(crate) fn bind(from: &Path, to: &Path) -> Result<()> {
+pub fn bind(from: &Path, to: &Path) -> Result<()> {
     ensure!(from.exists(), "{} does not exist", from.display());
     if from.is_dir() {
         fs::create_dir_all(to)?;

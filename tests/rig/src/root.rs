@@ -74,9 +74,10 @@ impl Slurm {
         }
         if self == Self::Bookworm {
             self.relocate(root, "mariadbd")?;
-            accounting::make_empty_database(root)?;
+            accounting::make_empty_database(root)
+        } else {
+            self.relocate(root, "scrontab")
         }
-        Ok(())
     }
 
     fn relocate(self, root: &Path, program: &str) -> Result<()> {

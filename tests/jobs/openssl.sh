@@ -1,0 +1,3 @@
+#!/bin/sh
+# Computes.
+openssl speed -elapsed -seconds 8 -bytes 16384 sha256

@@ -1,0 +1,132 @@
+//! One job, as Slurm shows it and as the server has it on record.
+
+use std::fmt;
+
+use foretime_protocol::{Action, Detail, Estimate, ShowJob, Tag, Withheld};
+
+use crate::{Site, eventually};
+
+/// It displays as its id.
+#[derive(Clone)]
+pub struct Job<'a> {
+    pub(crate) site: &'a Site,
+    pub id: String,
+}
+
+impl Job<'_> {
+    /// A value from `scontrol show job`, or nothing if the job has no such key.
+    pub fn field(&self, key: &str) -> String {
+        let shown = self.site.admin(&format!("scontrol show job {self}"));
+        let prefix = format!("{key}=");
+        // Comments have lines of their own, and may hold spaces.
+        let mut parts: Box<dyn Iterator<Item = &str>> = match key {
+            "Comment" | "AdminComment" => Box::new(shown.lines().map(str::trim)),
+            _ => Box::new(shown.split_whitespace()),
+        };
+        parts
+            .find_map(|part| part.strip_prefix(&prefix))
+            .unwrap_or_default()
+            .to_owned()
+    }
+
+    pub fn state(&self) -> String {
+        self.field("JobState")
+    }
+
+    /// What matters to the job's owner: its state and its limit.
+    pub fn fate(&self) -> String {
+        let state = eventually(|| self.state(), |state| state != "CONFIGURING");
+        format!("{state} {}", self.field("TimeLimit"))
+    }
+
+    /// In minutes.
+    pub fn time_min(&self) -> Option<u32> {
+        let shown = Some(self.field("TimeMin")).filter(|time| time != "N/A");
+        shown.map(|time| foretime_job::Seconds::from_slurm(&time).unwrap().minutes())
+    }
+
+    pub fn tag(&self) -> Option<Tag> {
+        Tag::find(&self.field("AdminComment"))
+    }
+
+    /// The seconds that the environment of `nap.sh` gave it to run.
+    pub fn time_told(&self) -> u32 {
+        let read = || {
+            self.site
+                .attempt(&format!("head -n 1 slurm-{self}.out"))
+                .ok()?
+                .parse()
+                .ok()
+        };
+        eventually(read, Option::is_some).unwrap()
+    }
+
+    #[track_caller]
+    pub fn await_state(&self, state: &str) {
+        eventually(|| self.state(), |seen| seen == state);
+    }
+
+    #[track_caller]
+    pub fn await_time_min(&self, minutes: Option<u32>) {
+        eventually(
+            || (self.time_min(), self.estimate()),
+            |seen| seen.0 == minutes,
+        );
+    }
+
+    /// The server's record of the job's latest run, if it has one yet.
+    pub fn detail(&self) -> Option<Detail> {
+        self.site
+            .client
+            .call(&ShowJob {
+                id: self.id.as_str().into(),
+            })
+            .ok()?
+            .pop()
+    }
+
+    #[track_caller]
+    pub fn await_detail(&self, wanted: impl Fn(&Detail) -> bool) -> Detail {
+        eventually(
+            || self.detail(),
+            |detail| detail.as_ref().is_some_and(&wanted),
+        )
+        .unwrap()
+    }
+
+    #[track_caller]
+    pub fn await_change(&self, wanted: impl Fn(&Action) -> bool) {
+        self.await_detail(|detail| detail.changes.iter().any(|change| wanted(&change.action)));
+    }
+
+    pub fn estimate(&self) -> Option<Estimate> {
+        self.detail()?.record.estimate
+    }
+
+    /// The record gives this reason for there being no soft limit.
+    #[track_caller]
+    pub fn await_reason(&self, reason: Withheld) {
+        let gives_it = |estimate: &Estimate| estimate.withheld == Some(reason);
+        eventually(
+            || self.estimate(),
+            |estimate| estimate.as_ref().is_some_and(gives_it),
+        );
+    }
+
+    /// foretime had an estimate for the job, and only `reason` kept it from Slurm.
+    #[track_caller]
+    pub fn assert_withheld(&self, reason: Withheld) {
+        self.await_reason(reason);
+        assert!(
+            self.estimate().unwrap().estimate_s.is_some(),
+            "there was nothing to withhold"
+        );
+        assert_eq!(self.time_min(), None);
+    }
+}
+
+impl fmt::Display for Job<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.id.fmt(f)
+    }
+}

@@ -1,0 +1,122 @@
+//! The situations that many tests share.
+
+use foretime_job::{State, UnixTime};
+use foretime_protocol::Withheld;
+
+use crate::{Job, Site, eventually};
+
+/// Five like jobs are enough for an estimate.
+const LESSONS: usize = 6;
+
+/// One job three times over.
+pub struct Trio<'a> {
+    /// As foretime leaves it.
+    pub ours: Job<'a>,
+    /// Opted out, so as on a cluster with no foretime.
+    pub plain: Job<'a>,
+    /// With a soft limit set by hand, which shows what a guard is there to prevent.
+    pub unguarded: Job<'a>,
+}
+
+impl Site {
+    /// Has foretime learn that u1's usual job takes seconds, and so is estimated at one minute.
+    pub fn teach(&self) {
+        self.teach_with("");
+    }
+
+    pub fn teach_with(&self, options: &str) {
+        let options = format!("--export=ALL,NAP=1 {options}");
+        let jobs = [(); LESSONS].map(|()| self.submit(&options));
+        for job in jobs {
+            job.await_detail(|detail| detail.record.job.state == State::Completed);
+        }
+    }
+
+    /// Imports earlier runs of u1's usual job, for estimates too long to wait for.
+    pub fn import_runs(&self, elapsed: &str) {
+        let mut history =
+            "JobID|User|JobName|Partition|Submit|Start|Elapsed|Timelimit|ReqCPUS|State\n"
+                .to_owned();
+        for lesson in 1..=LESSONS {
+            let (id, at) = (9000 + lesson, UnixTime::now().0 - 3600 * lesson as i64);
+            history += &format!("{id}|u1|nap.sh|main|{at}|{at}|{elapsed}|00:30:00|1|COMPLETED\n");
+        }
+        self.write("history.txt", &history);
+        self.admin("foretime import history.txt");
+    }
+
+    /// Leaves n2 free for ten minutes, until a wide job is due. Only a job that Slurm expects to end
+    /// by then can start.
+    pub fn make_hole(&self) {
+        let blocker = self.sbatch(
+            "u3",
+            "--time=10 --exclusive --nodelist=n1 --wrap 'sleep 900'",
+        );
+        blocker.await_state("RUNNING");
+        self.sbatch("u3", "--time=10 --exclusive --nodes=2 --wrap true");
+    }
+
+    /// Submits the three, and gives the watcher and the scheduler their turns.
+    pub fn trio(&self, options: &str) -> Trio<'_> {
+        let trio = Trio {
+            ours: self.submit(options),
+            plain: self.submit(&format!("{options} --comment=foretime:off")),
+            unguarded: self.submit(&format!("{options} --comment=foretime:off --time-min=1")),
+        };
+        self.await_watcher();
+        self.await_backfill();
+        trio
+    }
+
+    /// Returns once the watcher has made a whole pass that began after this call.
+    pub fn await_watcher(&self) {
+        // The pass that sees the first may have begun earlier, and that of the last not be over.
+        for _ in 0..2 {
+            self.marker().await_detail(|_| true);
+        }
+    }
+
+    /// Returns once the backfill scheduler has made a pass that began after this call.
+    pub fn await_backfill(&self) {
+        let start = UnixTime::now();
+        let last_pass = || {
+            // It skips its turn unless something has changed.
+            self.admin("scontrol update PartitionName=main State=UP");
+            let line = self.admin("sdiag | grep 'Last cycle when'");
+            line.rsplit(['(', ')'])
+                .find_map(|part| part.parse().ok())
+                .map(UnixTime)
+        };
+        eventually(last_pass, |&pass| pass > Some(start));
+    }
+
+    fn marker(&self) -> Job<'_> {
+        self.sbatch(
+            "u3",
+            "--hold --job-name=marker --comment=foretime:off --wrap true",
+        )
+    }
+
+    /// A reservation for u2 that starts in ten minutes.
+    pub fn reserve(&self, what: &str) {
+        self.admin(&format!(
+            "scontrol create reservation ReservationName=r StartTime=now+10minutes Duration=60 Users=u2 {what}"
+        ));
+    }
+}
+
+impl Trio<'_> {
+    /// Our job waits as its plain twin does, for `reason`, where a soft limit would have started it.
+    #[track_caller]
+    pub fn assert_held_back(&self, reason: Withheld) {
+        self.unguarded.await_state("RUNNING");
+        self.assert_as_plain(reason);
+        assert_eq!(self.ours.state(), "PENDING");
+    }
+
+    #[track_caller]
+    pub fn assert_as_plain(&self, reason: Withheld) {
+        self.ours.assert_withheld(reason);
+        assert_eq!(self.ours.fate(), self.plain.fate());
+    }
+}

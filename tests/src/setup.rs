@@ -1,0 +1,140 @@
+//! Gives a test its cluster. The test binary runs that one test again inside new namespaces, where
+//! it starts the daemons and gets to the test's body.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Mutex;
+use std::{env, thread};
+
+use clap::ValueEnum;
+use foretime_rig::{Cluster, Options, Part, Slurm, namespace};
+use foretime_testkit::require_root;
+
+use crate::Site;
+
+/// Proves that the inner run found the test, since the harness also succeeds on finding none.
+const FINISHED: &str = "the test's body ran to its end";
+
+/// Two nodes of eight CPUs, with the plugin and the server but no agents.
+pub struct Setup(pub Options);
+
+impl Default for Setup {
+    fn default() -> Self {
+        let named = env::var("FORETIME_TEST_SLURM").ok();
+        let slurm = named.map(|suite| Slurm::from_str(&suite, true).expect("FORETIME_TEST_SLURM"));
+        Self(Options {
+            slurm: slurm.unwrap_or_default(),
+            cpus: 8,
+            without: vec![Part::Agent],
+            binaries: env::var_os("FORETIME_BINARIES").map(PathBuf::from),
+            ..Options::default()
+        })
+    }
+}
+
+impl Setup {
+    pub fn slurm(self, slurm: Slurm) -> Self {
+        Self(Options { slurm, ..self.0 })
+    }
+
+    pub fn with_accounting(self) -> Self {
+        Self(Options {
+            accounting: true,
+            ..self.0
+        })
+    }
+
+    pub fn with_backup(self) -> Self {
+        Self(Options {
+            backup: true,
+            ..self.0
+        })
+    }
+
+    pub fn with_cgroups(self) -> Self {
+        Self(Options {
+            cgroups: true,
+            ..self.0
+        })
+    }
+
+    pub fn with_agents(mut self) -> Self {
+        self.0.without.retain(|&part| part != Part::Agent);
+        self
+    }
+
+    pub fn without(mut self, part: Part) -> Self {
+        self.0.without.push(part);
+        self
+    }
+
+    pub fn slurm_conf(mut self, line: &str) -> Self {
+        self.0.slurm_conf.push(line.into());
+        self
+    }
+
+    /// Replaces `SchedulerParameters`, but for those that keep the scheduler quick.
+    pub fn scheduler_parameters(self, parameters: &str) -> Self {
+        self.slurm_conf(&format!(
+            "SchedulerParameters=bf_interval=2,batch_sched_delay=0,{parameters}"
+        ))
+    }
+
+    pub fn foretime_conf(mut self, toml: &str) -> Self {
+        self.0.foretime_conf.push(toml.into());
+        self
+    }
+
+    /// Must be the last thing that a test does, and be called once.
+    pub fn run(self, body: impl FnOnce(&mut Site)) {
+        if namespace::is_inside() {
+            return run_inside(self.0, body);
+        }
+        require_root!();
+        prepare(&self.0);
+        let test = thread::current();
+        let arguments = [
+            "--exact",
+            test.name().expect("a test's thread"),
+            "--nocapture",
+        ];
+        let output = namespace::spawn(&self.0, arguments, Command::output).unwrap();
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+        assert!(
+            output.status.success() && stdout.contains(FINISHED),
+            "\n{stderr}"
+        );
+    }
+}
+
+fn run_inside(options: Options, body: impl FnOnce(&mut Site)) {
+    let mut site = Site::new(Cluster::start(options).unwrap());
+    if let Err(failure) = panic::catch_unwind(AssertUnwindSafe(|| body(&mut site))) {
+        let queue = site.attempt("timeout 10 squeue --states=all --long");
+        eprintln!(
+            "{}\n{}",
+            site.cluster.last_words(12),
+            queue.unwrap_or_else(|error| error)
+        );
+        panic::resume_unwind(failure);
+    }
+    println!("{FINISHED}");
+}
+
+/// Builds once for each Slurm, however many tests want it.
+fn prepare(options: &Options) {
+    static BUILT: Mutex<Vec<Slurm>> = Mutex::new(Vec::new());
+    options.install().unwrap();
+    let mut built = BUILT.lock().expect("the build failed in another test");
+    if !built.contains(&options.slurm) {
+        Options {
+            without: Vec::new(),
+            ..options.clone()
+        }
+        .build()
+        .unwrap();
+        built.push(options.slurm);
+    }
+}

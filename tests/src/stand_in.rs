@@ -1,0 +1,51 @@
+//! Takes the server's place on the submit socket, to hear the plugin and to answer as no real
+//! server would.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixListener;
+use std::sync::{Arc, Mutex};
+use std::{fs, thread};
+
+use foretime_protocol::socket::{DEFAULT_PATH, Event, Request};
+use foretime_rig::shell::{Run, command};
+
+#[derive(Clone, Default)]
+pub struct StandIn {
+    answer: Arc<Mutex<Vec<u8>>>,
+    heard: Arc<Mutex<Vec<Event>>>,
+}
+
+impl StandIn {
+    pub fn start(answer: &str) -> Self {
+        let listener = UnixListener::bind(DEFAULT_PATH).unwrap();
+        fs::set_permissions(DEFAULT_PATH, fs::Permissions::from_mode(0o666)).unwrap();
+        let stand_in = Self::default();
+        stand_in.answer_with(answer);
+        let Self { answer, heard } = stand_in.clone();
+        thread::spawn(move || {
+            // Like the real server, it must make the plugin's deadline on a busy machine.
+            command(&format!("renice -n -15 -p {}", nix::unistd::gettid()))
+                .read()
+                .unwrap();
+            for mut stream in listener.incoming().flatten() {
+                let mut line = String::new();
+                BufReader::new(&stream).read_line(&mut line).unwrap();
+                let request: Request = serde_json::from_str(&line).unwrap();
+                heard.lock().unwrap().push(request.event);
+                // The plugin may have hung up.
+                let _ = stream.write_all(&answer.lock().unwrap());
+            }
+        });
+        stand_in
+    }
+
+    pub fn answer_with(&self, line: &str) {
+        *self.answer.lock().unwrap() = format!("{line}\n").into();
+    }
+
+    /// All that the plugin has said since the last call.
+    pub fn heard(&self) -> Vec<Event> {
+        std::mem::take(&mut self.heard.lock().unwrap())
+    }
+}

@@ -1,0 +1,128 @@
+//! What users and admins are shown of real, measured jobs, and the classes written back to sacct.
+
+use foretime_job::State;
+use foretime_tests::{Job, Setup, Site, eventually};
+use serde_json::{Value, json};
+
+#[track_caller]
+fn await_measured(job: &Job) {
+    job.await_detail(|detail| {
+        detail.record.job.state == State::Completed && detail.record.measured.is_some()
+    });
+}
+
+#[track_caller]
+fn parsed(text: &str) -> Value {
+    serde_json::from_str(text).unwrap()
+}
+
+/// A field of a job's latest run in the accounting.
+fn accounted(site: &Site, job: &Job, field: &str) -> String {
+    site.admin(&format!("sacct -a -X -n -P -j {job} -o {field}"))
+}
+
+#[test]
+fn a_user_sees_their_job_measured_while_it_runs_and_after() {
+    Setup::default().with_agents().run(|site| {
+        let wait = "--wrap 'srun sh -c \"until [ -e stop ]; do sleep 1; done\"'";
+        let job = site.sbatch("u1", &format!("--time=30 --nodes=2 --ntasks=2 {wait}"));
+        let show = || {
+            site.attempt_as("u1", &format!("foretime show {job}"))
+                .unwrap_or_else(|error| error)
+        };
+        let running = eventually(show, |shown| {
+            shown.contains("\nn2 ") && shown.contains("Class     idle")
+        });
+        for words in [
+            ": running",
+            "so far",
+            "Timeline",
+            "Evidence",
+            "Process",
+            "set no soft limit",
+        ] {
+            assert!(running.contains(words), "{running}");
+        }
+
+        site.user("touch stop");
+        await_measured(&job);
+        let shown = parsed(&site.user(&format!("foretime show {job} --json")));
+        assert_eq!(shown["profile"]["nodes"].as_array().unwrap().len(), 2);
+        assert!(shown["advice"].to_string().contains("--time="), "{shown}");
+        assert_eq!(site.user("foretime jobs -n -o job --class idle"), job.id);
+        assert_eq!(site.user("foretime jobs -n -o job --class cpu-bound"), "");
+        assert_eq!(
+            parsed(&site.admin("foretime report --json"))["coverage"]["classified"]["jobs"],
+            1
+        );
+
+        let as_other = |line: &str| site.attempt_as("u2", line);
+        assert_eq!(
+            parsed(&as_other("foretime jobs -u u1 --json").unwrap()),
+            json!([])
+        );
+        assert!(
+            as_other(&format!("foretime show {job}"))
+                .unwrap_err()
+                .contains("no job")
+        );
+    });
+}
+
+#[test]
+fn measured_classes_reach_sacct_and_other_comments_stay() {
+    Setup::default()
+        .with_accounting()
+        .with_agents()
+        .run(|site| {
+            let array = site.sbatch("u1", "--time=5 --array=0-1 --wrap 'sleep 8'");
+            let quoted = site.sbatch("u1", "--time=5 --wrap 'sleep 8'");
+            site.admin(&format!(
+                "scontrol update JobId={quoted} AdminComment='{{\"a\":1}}'"
+            ));
+            // The last task has the array's own raw id, so a write by that id would hit both.
+            let [first, last] = [0, 1].map(|task| site.job(&format!("{array}_{task}")));
+            for job in [&first, &last, &quoted] {
+                await_measured(job);
+                eventually(
+                    || accounted(site, job, "State"),
+                    |state| state == "COMPLETED",
+                );
+            }
+            site.admin(&format!(
+                "sacctmgr -i modify job where JobID={first} set AdminComment='JS1:x=  y'"
+            ));
+            let comment = |job| accounted(site, job, "AdminComment");
+            let word = |job: &Job| {
+                format!(
+                    "foretime:measured={}",
+                    job.detail().unwrap().record.class().unwrap()
+                )
+            };
+            let before = [&first, &last, &quoted].map(comment);
+            assert!(before[2].contains("{\"a\":1}"), "{before:?}");
+
+            let refused = site
+                .attempt_as("u1", "foretime report --write-back")
+                .unwrap_err();
+            assert!(refused.contains("Slurm operator"), "{refused}");
+            let said = site.admin("foretime report --write-back");
+            assert!(
+                said.contains("2 written") && said.contains("Skipped 1: sacctmgr"),
+                "{said}"
+            );
+            assert_eq!(comment(&first), format!("JS1:x=  y {}", word(&first)));
+            assert_eq!(
+                comment(&last),
+                format!("{} {}", before[1], word(&last)).trim()
+            );
+            assert_eq!(comment(&quoted), before[2]);
+            assert!(
+                site.admin("foretime report --write-back")
+                    .contains("0 written, 2 there already")
+            );
+
+            site.admin("foretime report --write-back=system-comment");
+            assert_eq!(accounted(site, &quoted, "SystemComment"), word(&quoted));
+        });
+}

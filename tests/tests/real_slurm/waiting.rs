@@ -1,0 +1,168 @@
+//! What happens to a soft limit when the job or the cluster changes under it.
+
+use foretime_job::Seconds;
+use foretime_protocol::{Action, GetStatus, Stop, Withheld};
+use foretime_rig::Daemon;
+use foretime_tests::{Job, Setup, Site, eventually};
+
+const SHORT: &str = "PartitionName=short Nodes=ALL MaxTime=20 DefaultTime=5";
+
+fn held_with_soft_limit(site: &Site) -> Job<'_> {
+    let job = site.submit("--hold");
+    job.await_time_min(Some(1));
+    job
+}
+
+#[test]
+fn changing_a_job_clears_its_soft_limit_even_with_no_server() {
+    let other = "PartitionName=other Nodes=ALL DefaultTime=5";
+    Setup::default().with_accounting().slurm_conf(other).run(|site| {
+        site.teach();
+        site.admin("sacctmgr -i add account lab && sacctmgr -i add user u1 Account=lab");
+        let changes = ["TimeLimit=20", "Partition=other", "QOS=normal", "Account=lab", "Deadline=now+2hours", "Reservation=r"];
+        let jobs = changes.map(|_| held_with_soft_limit(site).id);
+        let renamed = held_with_soft_limit(site).id;
+        site.kill(Daemon::Server);
+        site.admin("scontrol create reservation ReservationName=r StartTime=now Duration=60 Users=u1 Nodes=n2");
+        for (job, change) in jobs.iter().zip(changes) {
+            site.admin(&format!("scontrol update JobId={job} {change}"));
+            assert_eq!(site.job(job).time_min(), None, "{change}");
+        }
+        site.user(&format!("scontrol update JobId={renamed} Name=new"));
+        assert_eq!(site.job(&renamed).time_min(), Some(1));
+    });
+}
+
+#[test]
+fn a_soft_limit_does_not_let_a_user_move_a_job_into_a_partition_too_short() {
+    Setup::default().slurm_conf(SHORT).run(|site| {
+        site.teach();
+        let (ours, plain) = (
+            held_with_soft_limit(site),
+            site.submit("--hold --comment=foretime:off"),
+        );
+        for job in [ours, plain] {
+            let moved = site.attempt_as(
+                "u1",
+                &format!("scontrol update JobId={job} Partition=short"),
+            );
+            assert!(moved.is_err(), "job {job} was moved");
+            assert_eq!(job.field("Partition"), "main");
+        }
+    });
+}
+
+#[test]
+fn a_user_can_lower_the_limit_below_the_soft_limit() {
+    Setup::default().run(|site| {
+        site.import_runs("00:09:30");
+        let job = site.submit("--hold");
+        job.await_time_min(Some(10));
+        site.user(&format!("scontrol update JobId={job} TimeLimit=5"));
+        site.await_watcher();
+        assert_eq!(job.field("TimeLimit"), "00:05:00");
+        assert!(job.time_min() < Some(5));
+    });
+}
+
+#[test]
+fn changing_a_job_leaves_the_users_own_minimum() {
+    Setup::default().run(|site| {
+        let job = site.submit("--hold --time-min=7");
+        site.await_watcher();
+        site.user(&format!("scontrol update JobId={job} TimeLimit=20"));
+        assert_eq!(job.time_min(), Some(7));
+    });
+}
+
+#[test]
+fn a_new_reservation_or_a_lowered_max_time_clears_soft_limits_of_held_jobs() {
+    Setup::default().run(|site| {
+        site.teach();
+        let job = held_with_soft_limit(site);
+        site.reserve("Nodes=ALL Flags=MAINT");
+        job.await_time_min(None);
+        job.await_change(|action| {
+            *action
+                == Action::Cleared {
+                    reason: Withheld::CrossesReservation,
+                }
+        });
+
+        site.admin("scontrol delete ReservationName=r");
+        job.await_time_min(Some(1));
+        site.admin("scontrol update PartitionName=main DefaultTime=5 MaxTime=20");
+        job.await_time_min(None);
+        job.await_reason(Withheld::OverPartitionLimit);
+
+        let plain = site.submit("--time=20 --comment=foretime:off");
+        site.user(&format!("scontrol release {job}"));
+        plain.await_state("RUNNING");
+        site.await_backfill();
+        assert_eq!(job.fate(), "PENDING 00:30:00");
+    });
+}
+
+/// Taking the flag away behind the server's back is one way to have Slurm cut a limit.
+#[test]
+fn a_limit_that_slurm_cut_is_given_back_and_estimates_stop() {
+    Setup::default().run(|site| {
+        site.teach();
+        site.make_hole();
+        let id = held_with_soft_limit(site).id;
+        site.await_watcher();
+        site.freeze(Daemon::Server);
+        site.cluster
+            .reconfigure(&["SchedulerParameters=bf_interval=2"])
+            .unwrap();
+        let job = site.job(&id);
+        site.user(&format!("scontrol release {job}"));
+        job.await_state("RUNNING");
+        assert_ne!(job.field("TimeLimit"), "00:30:00");
+
+        site.thaw(Daemon::Server);
+        eventually(|| job.fate(), |fate| fate == "RUNNING 00:30:00");
+        job.await_change(|action| {
+            matches!(
+                action,
+                Action::Restored {
+                    limit_s: Seconds(1800),
+                    ..
+                }
+            )
+        });
+        site.cluster
+            .reconfigure(&["SchedulerParameters=bf_interval=2,time_min_as_soft_limit"])
+            .unwrap();
+        site.kill(Daemon::Server);
+        site.start(Daemon::Server);
+        assert_eq!(
+            site.client.call(&GetStatus {}).unwrap().stop,
+            Some(Stop::Cut { job: id.into() })
+        );
+        let next = site.submit("--hold");
+        next.assert_withheld(Withheld::Stopped);
+        site.admin("foretime resume");
+        next.await_time_min(Some(1));
+    });
+}
+
+#[test]
+fn a_limit_that_its_owner_lowered_stays_lowered() {
+    Setup::default().run(|site| {
+        site.teach();
+        site.make_hole();
+        let jobs = [site.submit(""), site.submit("")];
+        jobs.iter().for_each(|job| job.await_state("RUNNING"));
+        site.await_watcher();
+        let [by_limit, by_end] = &jobs;
+        site.user(&format!("scontrol update JobId={by_limit} TimeLimit=1"));
+        site.admin(&format!(
+            "scontrol update JobId={by_end} EndTime=now+9minutes"
+        ));
+        site.await_watcher();
+        assert_eq!(by_limit.field("TimeLimit"), "00:01:00");
+        assert_ne!(by_end.field("TimeLimit"), "00:30:00");
+        assert_eq!(site.client.call(&GetStatus {}).unwrap().stop, None);
+    });
+}
