@@ -1,0 +1,229 @@
+//! Stores what the lines of the accounting log say.
+
+use std::collections::HashSet;
+
+use foretime_history::pbs::{Record, parse};
+use foretime_job::{Job, Name, State, UnixTime};
+use foretime_protocol::{Action, Withheld};
+use rusqlite::Connection;
+use tracing::warn;
+
+use crate::store::jobs::{self, Recorded, Source};
+use crate::store::{Result, plans, reports, tickets};
+
+#[derive(Default)]
+pub struct Records {
+    /// Running jobs that were deleted. They can catch the signal and exit as they like.
+    deleted: HashSet<Name>,
+}
+
+impl Records {
+    pub fn take(&mut self, db: &Connection, lines: &[String], now: UnixTime) -> Result<()> {
+        let mut faults = Vec::new();
+        for line in lines.iter().filter(|line| !line.trim().is_empty()) {
+            match parse(line) {
+                Ok(Record::Job(job)) => {
+                    let recorded = self.record(db, *job)?;
+                    let has_soft_limit = line.contains(" Resource_List.soft_walltime=");
+                    if let Some(recorded) = recorded.filter(|_| !has_soft_limit) {
+                        note_no_soft_limit(db, recorded, now)?;
+                    }
+                }
+                Ok(Record::Array(array)) => bind_array(db, *array)?,
+                Ok(Record::Deleted(id)) => self.delete(db, id)?,
+                Ok(Record::Other) => {}
+                Err(fault) => faults.push(fault),
+            }
+        }
+        if let [first, ..] = &faults[..] {
+            warn!(
+                "passed over {} lines of the accounting log; the first: {first}",
+                faults.len()
+            );
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, db: &Connection, mut job: Job) -> Result<Option<Recorded>> {
+        let was_deleted = job.state.has_ended() && self.deleted.remove(&job.id);
+        match job.state {
+            State::Completed | State::Failed if was_deleted => job.state = State::Cancelled,
+            // A rerun keeps its id and its time of submission, so it is the same job waiting again.
+            State::Requeued => {
+                if let Some(stored) = reports::runs(db, &job.raw_id)?.first() {
+                    jobs::lose(db, stored.row, State::Pending, None)?;
+                }
+                (job.state, job.end, job.run, job.exit_code) = (State::Pending, None, None, None);
+            }
+            _ => {}
+        }
+        jobs::record(db, &job, Source::Queue)
+    }
+
+    /// A job that is deleted while it waits gets no other record.
+    fn delete(&mut self, db: &Connection, id: Name) -> Result<()> {
+        let runs = reports::runs(db, &id)?;
+        match runs.first().map(|stored| (stored.job.state, stored.row)) {
+            Some((State::Pending, row)) => jobs::lose(db, row, State::Cancelled, None)?,
+            Some((State::Running, _)) => drop(self.deleted.insert(id)),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Subjobs have no record until they start, by when a ticket that was not bound may have expired.
+fn bind_array(db: &Connection, mut array: Job) -> Result<()> {
+    if array.state == State::Pending {
+        array.array = Some(array.id.clone());
+        tickets::claim(db, &array)?;
+    }
+    Ok(())
+}
+
+/// The log has the last word on a soft limit: `qalter` clears it, and an answer can come too late.
+fn note_no_soft_limit(db: &Connection, recorded: Recorded, now: UnixTime) -> Result<()> {
+    let Recorded { stored, plan, .. } = recorded;
+    let plan = plan.filter(|plan| plan.estimate.soft_limit_s.is_some());
+    let Some(mut plan) = plan.filter(|_| !stored.job.state.has_ended()) else {
+        return Ok(());
+    };
+    let reason = Withheld::Overridden;
+    (plan.estimate.soft_limit_s, plan.estimate.withheld) = (None, Some(reason));
+    plans::save(db, stored.row, &plan, now, [Action::Cleared { reason }])
+}
+
+#[cfg(test)]
+mod tests {
+    use foretime_job::{Seconds, Submission};
+    use foretime_protocol::{Estimate, Token};
+    use tempfile::TempDir;
+
+    use super::*;
+    use crate::store::Store;
+    use crate::store::tickets::Ticket;
+
+    const QUEUED: &str = "user=u1 jobname=run queue=workq ctime=1000 Resource_List.walltime=01:00:00 \
+                          Resource_List.foretime=foretime:soft=5m:id=7";
+    const SOFT: &str = "Resource_List.soft_walltime=00:05:00";
+    const STARTED: &str = "start=1010 exec_host=n1/0";
+    const ENDED: &str = "start=2000 exec_host=n1/0 end=2090 Exit_status=0";
+
+    /// A store with the ticket of the job above.
+    struct Site(
+        Store,
+        Records,
+        #[expect(dead_code, reason = "removed on drop")] TempDir,
+    );
+
+    impl Site {
+        fn new() -> Self {
+            let folder = TempDir::new().unwrap();
+            let store = Store::open(folder.path()).unwrap();
+            let ticket = Ticket {
+                token: Token(7),
+                submission: Submission {
+                    user: "u1".into(),
+                    at: UnixTime(1000),
+                    ..Submission::default()
+                },
+                estimate: Estimate {
+                    soft_limit_s: Some(Seconds(300)),
+                    ..Estimate::default()
+                },
+                tag: None,
+            };
+            store.write(|db| tickets::add(db, &ticket)).unwrap();
+            Self(store, Records::default(), folder)
+        }
+
+        /// Logs a record, and gives the job's state, run time and soft limit after it.
+        fn log(
+            &mut self,
+            kind: char,
+            id: &str,
+            more: &[&str],
+        ) -> Option<(State, Option<u32>, Option<u32>)> {
+            let line = format!(
+                "01/01/2026 00:00:00;{kind};{id};{QUEUED} {}\n",
+                more.join(" ")
+            );
+            let lines = ["torn".to_owned(), line];
+            let told = self.0.write(|db| {
+                self.1.take(db, &lines, UnixTime(3000))?;
+                let runs = reports::runs(db, id)?;
+                assert!(runs.len() <= 1);
+                let Some(run) = runs.first() else {
+                    return Ok(None);
+                };
+                let soft = plans::get(db, run.row)?.and_then(|plan| plan.estimate.soft_limit_s);
+                Ok(Some((
+                    run.job.state,
+                    run.job.run.map(|s| s.0),
+                    soft.map(|s| s.0),
+                )))
+            });
+            told.unwrap()
+        }
+    }
+
+    #[test]
+    fn a_rerun_job_is_one_record_with_its_last_run_and_its_estimate() {
+        let mut site = Site::new();
+        assert_eq!(
+            site.log('Q', "1.s", &[SOFT]),
+            Some((State::Pending, None, Some(300)))
+        );
+        assert_eq!(
+            site.log('S', "1.s", &[SOFT, STARTED]).unwrap().0,
+            State::Running
+        );
+        assert_eq!(
+            site.log('R', "1.s", &[SOFT, STARTED, "end=1020"])
+                .unwrap()
+                .0,
+            State::Pending
+        );
+        assert_eq!(
+            site.log('S', "1.s", &[SOFT, STARTED]).unwrap().0,
+            State::Running
+        );
+        assert_eq!(
+            site.log('E', "1.s", &[SOFT, ENDED]),
+            Some((State::Completed, Some(90), Some(300)))
+        );
+    }
+
+    #[test]
+    fn a_deleted_job_is_cancelled_whether_it_waited_or_exits_with_zero() {
+        let mut site = Site::new();
+        site.log('Q', "1.s", &[]);
+        assert_eq!(site.log('D', "1.s", &[]).unwrap().0, State::Cancelled);
+        site.log('S', "2.s", &[STARTED]);
+        assert_eq!(site.log('D', "2.s", &[]).unwrap().0, State::Running);
+        assert_eq!(site.log('E', "2.s", &[ENDED]).unwrap().0, State::Cancelled);
+    }
+
+    #[test]
+    fn a_soft_limit_that_the_job_started_without_is_not_on_record() {
+        let mut site = Site::new();
+        site.log('Q', "1.s", &[SOFT]);
+        assert_eq!(
+            site.log('S', "1.s", &[STARTED]),
+            Some((State::Running, None, None))
+        );
+    }
+
+    #[test]
+    fn a_subjob_that_starts_after_a_week_still_has_its_estimate() {
+        let mut site = Site::new();
+        assert_eq!(site.log('Q', "1[].s", &[SOFT]), None);
+        site.0
+            .write(|db| tickets::expire(db, UnixTime(7 * 86_400)))
+            .unwrap();
+        assert_eq!(
+            site.log('S', "1[4].s", &[SOFT, STARTED]).unwrap().2,
+            Some(300)
+        );
+    }
+}
