@@ -1,16 +1,20 @@
 //! `foretime`: parses the command line and hands over to one module for each subcommand.
 
 mod advise;
+mod control;
+mod doctor;
 mod import;
 mod input;
 mod jobs;
 mod output;
 mod pbs;
 mod report;
+mod serve;
 mod show;
 mod simulate;
 mod site;
 mod study;
+mod withdraw;
 
 use std::io;
 use std::process::ExitCode;
@@ -45,6 +49,20 @@ enum Command {
     /// Plan an experiment, run it and model its makespan
     #[command(subcommand)]
     Study(study::Command),
+    /// Run the server: answer the scheduler, watch its queue and take the agents' reports
+    Serve(serve::Args),
+    /// Check the site's set-up, and print the lines to change
+    Doctor(doctor::Args),
+    /// Stop giving soft limits, and clear those of waiting jobs
+    Pause(site::Site),
+    /// Give soft limits again, after a pause or a cut limit
+    Resume(site::Site),
+    /// Clear foretime's soft limits from Slurm's queue, with or without a server
+    Withdraw(withdraw::Args),
+    /// Copy the running server's store, and print where the copy is
+    Backup(site::Site),
+    /// Erase all that is stored of a user
+    Forget(control::ForgetArgs),
     #[command(hide = true)]
     Manual(foretime_manual::Args),
 }
@@ -59,6 +77,13 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Pbs(command) => pbs::run(command),
         Command::Simulate(args) => simulate::run(args),
         Command::Study(command) => study::run(command),
+        Command::Serve(args) => serve::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Pause(site) => control::pause(site),
+        Command::Resume(site) => control::resume(site),
+        Command::Withdraw(args) => withdraw::run(args),
+        Command::Backup(site) => control::backup(site),
+        Command::Forget(args) => control::forget(args),
         Command::Manual(args) => Ok(args.write::<Cli>()?),
     }
 }

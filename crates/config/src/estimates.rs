@@ -47,7 +47,7 @@ impl Default for Estimates {
             users: BTreeMap::new(),
             accounts: BTreeMap::new(),
             partitions: BTreeMap::new(),
-            quantile: 0.7,
+            quantile: 0.6,
             min_confidence: 0.3,
             max_limit: None,
             tag: true,
@@ -58,6 +58,13 @@ impl Default for Estimates {
 }
 
 impl Estimates {
+    /// Every mode that some job can be in.
+    pub fn modes(&self) -> impl Iterator<Item = Mode> {
+        let exceptions = [&self.users, &self.accounts, &self.partitions];
+        let exceptions = exceptions.into_iter().flat_map(BTreeMap::values);
+        exceptions.copied().chain([self.mode])
+    }
+
     /// The mode for a job. Where its account or partition is not settled yet, it is `soft` only if
     /// it would be so however they turn out.
     pub fn mode_for(&self, user: &str, account: Option<&str>, partitions: Option<&str>) -> Mode {

@@ -19,7 +19,7 @@ pub use server::Server;
 pub const DEFAULT_PATH: &str = "/etc/foretime/foretime.toml";
 pub const PATH_VARIABLE: &str = "FORETIME_CONFIG";
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub server: Server,
@@ -63,4 +63,48 @@ fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Err
         return Err(de::Error::custom("expected a duration from 10ms to 24h"));
     }
     Ok(period)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The shipped file with the settings that follow `mark` switched on.
+    fn shipped(mark: &str) -> Config {
+        let switched_on = include_str!("../foretime.toml").lines().map(|line| {
+            let setting = line.strip_prefix(mark);
+            setting
+                .filter(|rest| !rest.starts_with(' '))
+                .unwrap_or(line)
+        });
+        toml::from_str(&switched_on.collect::<Vec<_>>().join("\n")).unwrap()
+    }
+
+    #[test]
+    fn the_shipped_file_shows_the_real_defaults() {
+        assert_eq!(shipped("#"), Config::default());
+    }
+
+    #[test]
+    fn a_users_mode_comes_before_an_accounts_and_a_partitions() {
+        let estimates = shipped("#   ").estimates;
+        let mode = |user, account, partitions| estimates.mode_for(user, account, partitions);
+        assert_eq!(mode("u1", Some("physics"), Some("debug")), Mode::Observe);
+        assert_eq!(mode("u2", Some("physics"), Some("main")), Mode::Soft);
+        assert_eq!(mode("u2", None, Some("debug")), Mode::Soft);
+        assert_eq!(mode("u2", None, Some("debug,main")), Mode::Observe);
+        assert_eq!(mode("u2", None, None), Mode::Observe);
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (text, complaint) in [
+            ("[estimates]\nmod = 'soft'", "unknown field `mod`"),
+            ("[estimates]\nquantile = 60", "from 0 to 1"),
+            ("[slurm]\ninterval = '0s'", "from 10ms to 24h"),
+        ] {
+            let error = toml::from_str::<Config>(text).unwrap_err().to_string();
+            assert!(error.contains(complaint), "{error}");
+        }
+    }
 }

@@ -17,6 +17,8 @@ macro_rules! reasons {
         }
 
         impl Withheld {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
             /// The short name, as in JSON and the metrics.
             pub fn as_str(self) -> &'static str {
                 match self {

@@ -1,0 +1,50 @@
+//! `foretime pause`, `resume`, `forget` and `backup`: one call each to the running server.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use foretime_job::{Name, Printable};
+use foretime_protocol::{Backup, Forget, Pause, Resume};
+
+use crate::output::print;
+use crate::site::Site;
+
+/// Enough to go through a store of tens of millions of jobs.
+const PATIENCE: Duration = Duration::from_secs(3600);
+
+#[derive(clap::Args)]
+pub struct ForgetArgs {
+    /// The login whose jobs, measurements and history are erased
+    #[arg(short, long)]
+    user: Name,
+    #[command(flatten)]
+    site: Site,
+}
+
+pub fn pause(site: Site) -> Result<()> {
+    site.client()?.call(&Pause {})?;
+    Ok(print(
+        "Paused: new jobs get no soft limit, and those of waiting jobs are being cleared.",
+    )?)
+}
+
+pub fn resume(site: Site) -> Result<()> {
+    site.client()?.call(&Resume {})?;
+    Ok(print(
+        "Resumed: jobs get soft limits again wherever the mode is soft.",
+    )?)
+}
+
+pub fn forget(args: ForgetArgs) -> Result<()> {
+    let forget = Forget { user: args.user };
+    let jobs = args.site.client()?.with_timeout(PATIENCE).call(&forget)?;
+    let user = Printable(&forget.user);
+    Ok(print(format_args!(
+        "Erased {user}, with {jobs} jobs. Backups made earlier still hold them."
+    ))?)
+}
+
+pub fn backup(site: Site) -> Result<()> {
+    let copy = site.client()?.with_timeout(PATIENCE).call(&Backup {})?;
+    Ok(print(copy.display())?)
+}

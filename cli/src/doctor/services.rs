@@ -1,0 +1,120 @@
+//! Whether munge, the server and the agents are there.
+
+use std::collections::BTreeSet;
+
+use foretime_client::{Client, munge};
+use foretime_config::Config;
+use foretime_job::Name;
+use foretime_protocol::{GetStatus, Status, Stop};
+use foretime_slurm::{Cluster, hosts};
+
+use super::{Diagnosis, Level};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const NODES_NAMED: usize = 5;
+
+pub fn check_munge(diagnosis: &mut Diagnosis, config: &Config) {
+    let socket = config.server.munge_socket.as_deref();
+    match munge::sign(socket, "", b"").and_then(|header| munge::verify(socket, &header, "", b"")) {
+        Ok(_) => diagnosis.find(Level::Ok, "munge", "makes and checks credentials"),
+        Err(error) => diagnosis.find(Level::Problem, "munge", error),
+    }
+}
+
+/// Gives whether the server answered.
+pub fn check_server(diagnosis: &mut Diagnosis, client: &Client, cluster: Option<&Cluster>) -> bool {
+    let status = match client.call(&GetStatus {}) {
+        Ok(status) => status,
+        Err(error) => {
+            diagnosis.find(Level::Problem, "server", anyhow::Error::new(error));
+            return false;
+        }
+    };
+    match status.version.as_str() {
+        VERSION => diagnosis.find(Level::Ok, "server", format_args!("foretime {VERSION}")),
+        other => diagnosis.find(
+            Level::Warning,
+            "server",
+            format_args!("it is foretime {other}, and this command is {VERSION}"),
+        ),
+    }
+    for fault in &status.faults {
+        diagnosis.find(Level::Problem, "server", fault);
+    }
+    match &status.stop {
+        Some(Stop::Paused) => {
+            diagnosis.find(Level::Warning, "server", "paused until `foretime resume`")
+        }
+        Some(Stop::Cut { job }) => {
+            let message = format!(
+                "stopped, as Slurm cut job {job}'s limit; see `foretime show {job}`, then `foretime resume`"
+            );
+            diagnosis.find(Level::Problem, "server", message);
+        }
+        None => {}
+    }
+    if cluster.is_none_or(|cluster| cluster.settings.has_plugin()) {
+        match status.last_submission {
+            Some(at) => diagnosis.find(
+                Level::Ok,
+                "submissions",
+                format_args!("the last reached the server at {at}"),
+            ),
+            None => diagnosis.find(
+                Level::Warning,
+                "submissions",
+                "none has reached the server since it started",
+            ),
+        }
+    }
+    check_agents(diagnosis, &status, cluster);
+    true
+}
+
+fn check_agents(diagnosis: &mut Diagnosis, status: &Status, cluster: Option<&Cluster>) {
+    let partitions = cluster.iter().flat_map(|cluster| &cluster.partitions);
+    let mut silent: BTreeSet<Name> = partitions
+        .filter_map(|partition| hosts(&partition.nodes))
+        .flatten()
+        .collect();
+    silent.extend(status.agents.iter().map(|agent| agent.node.clone()));
+    let nodes = silent.len();
+    let alive: Vec<_> = status
+        .agents
+        .iter()
+        .filter(|agent| agent.is_alive())
+        .collect();
+    for agent in &alive {
+        silent.remove(&agent.node);
+    }
+    let count = format!("{} of {nodes} nodes report", alive.len());
+    match silent.is_empty() && nodes > 0 {
+        true => diagnosis.find(Level::Ok, "agents", count),
+        false => diagnosis.find(
+            Level::Warning,
+            "agents",
+            format_args!("{count}; jobs are not measured on {}", some_of(&silent)),
+        ),
+    }
+    let others: BTreeSet<_> = alive
+        .iter()
+        .filter(|agent| agent.health.version != VERSION)
+        .map(|agent| agent.node.clone())
+        .collect();
+    if !others.is_empty() {
+        diagnosis.find(
+            Level::Warning,
+            "agents",
+            format_args!("not version {VERSION} on {}", some_of(&others)),
+        );
+    }
+}
+
+fn some_of(nodes: &BTreeSet<Name>) -> String {
+    let named: Vec<_> = nodes.iter().take(NODES_NAMED).map(Name::as_str).collect();
+    match nodes.len() {
+        0 => "any".to_owned(),
+        1..=NODES_NAMED => named.join(", "),
+        count => format!("{} and {} more", named.join(", "), count - NODES_NAMED),
+    }
+}

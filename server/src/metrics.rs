@@ -1,0 +1,251 @@
+//! The figures behind `/metrics`. No label holds a user's, a job's or a node's name.
+
+use foretime_job::{Class, Seconds};
+use foretime_protocol::{AgentStatus, Health, Stop, Withheld};
+use prometheus::core::Collector;
+use prometheus::{
+    Counter, Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGaugeVec, Opts,
+    Registry, TextEncoder,
+};
+
+use crate::faults::{Faults, Part};
+use crate::store::lessons::{Kind, Lesson};
+
+pub struct Metrics {
+    pub submit_seconds: Histogram,
+    pub pass_seconds: Histogram,
+    pub last_pass: Gauge,
+    pub updates: IntCounterVec,
+    pub expired_tokens: IntCounter,
+    set: IntCounter,
+    withheld: IntCounterVec,
+    finished: IntCounter,
+    accuracy: Histogram,
+    p90_passed: IntCounter,
+    classified: IntCounterVec,
+    lost_events: IntCounter,
+    agent_cpu: Counter,
+    probe_cpu: Counter,
+    refused: IntCounterVec,
+    agents: IntGaugeVec,
+    faults: IntGaugeVec,
+    stopped: IntGaugeVec,
+    registry: Registry,
+}
+
+impl Metrics {
+    pub fn new() -> prometheus::Result<Self> {
+        let registry = Registry::new_custom(Some("foretime".into()), None)?;
+        let counter = |name, help| register(&registry, IntCounter::new(name, help));
+        let counters = |name, help, label| {
+            register(
+                &registry,
+                IntCounterVec::new(Opts::new(name, help), &[label]),
+            )
+        };
+        let gauges = |name, help, label| {
+            register(&registry, IntGaugeVec::new(Opts::new(name, help), &[label]))
+        };
+        let seconds = |name, help| register(&registry, Counter::new(name, help));
+        let histogram = |name, help, buckets: &[f64]| {
+            let options = HistogramOpts::new(name, help).buckets(buckets.to_vec());
+            register(&registry, Histogram::with_opts(options))
+        };
+        let metrics = Self {
+            submit_seconds: histogram(
+                "submit_duration_seconds",
+                "Time to answer the plugin or the hook.",
+                &[5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 1e-2],
+            )?,
+            pass_seconds: histogram(
+                "watcher_pass_duration_seconds",
+                "Time for one pass over the queue, with Slurm's commands.",
+                &[0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0],
+            )?,
+            last_pass: register(
+                &registry,
+                Gauge::new(
+                    "watcher_last_pass_timestamp_seconds",
+                    "When the queue was last read.",
+                ),
+            )?,
+            updates: counters(
+                "watcher_updates_total",
+                "Changes that the watcher made to jobs.",
+                "action",
+            )?,
+            expired_tokens: counter(
+                "tokens_expired_total",
+                "Submissions whose job never showed up.",
+            )?,
+            set: counter("estimates_set_total", "Submissions given a soft limit.")?,
+            withheld: counters(
+                "estimates_withheld_total",
+                "Submissions given no soft limit.",
+                "reason",
+            )?,
+            finished: counter(
+                "jobs_finished_total",
+                "Jobs seen to finish and learned from.",
+            )?,
+            accuracy: histogram(
+                "estimate_accuracy_ratio",
+                "The lesser of predicted median and run time, over the greater.",
+                &[0.1, 0.25, 0.5, 0.75, 0.9],
+            )?,
+            p90_passed: counter(
+                "estimate_p90_passed_total",
+                "Jobs that ran past a predicted p90 below their limit.",
+            )?,
+            classified: counters(
+                "jobs_classified_total",
+                "Finished jobs by measured class.",
+                "class",
+            )?,
+            lost_events: counter(
+                "probe_lost_events_total",
+                "Events that the probes could not hand over.",
+            )?,
+            agent_cpu: seconds("agent_cpu_seconds_total", "CPU time of all agents.")?,
+            probe_cpu: seconds(
+                "probe_cpu_seconds_total",
+                "Time in the probes, on nodes with kernel.bpf_stats_enabled.",
+            )?,
+            refused: counters(
+                "requests_refused_total",
+                "Requests that were malformed or not allowed.",
+                "at",
+            )?,
+            agents: gauges(
+                "agents",
+                "Agents heard from since the server's start.",
+                "state",
+            )?,
+            faults: gauges("fault", "Whether a part of the server is failing.", "part")?,
+            stopped: gauges(
+                "stopped",
+                "Whether soft limits are stopped site-wide.",
+                "cause",
+            )?,
+            registry: registry.clone(),
+        };
+        // Prometheus sees no increase in a series that first appears at 1.
+        let start = |counters: &IntCounterVec, labels: &[&str]| {
+            labels
+                .iter()
+                .for_each(|label| counters.with_label_values(&[label]).reset());
+        };
+        start(
+            &metrics.updates,
+            &["set", "tagged", "cleared", "restored", "refused"],
+        );
+        start(
+            &metrics.withheld,
+            &Withheld::ALL
+                .iter()
+                .map(|reason| reason.as_str())
+                .collect::<Vec<_>>(),
+        );
+        start(&metrics.classified, &Class::ALL.map(Class::as_str));
+        start(&metrics.refused, &["submit-socket", "http", "report"]);
+        Ok(metrics)
+    }
+
+    pub fn count_decision(&self, decision: Result<Seconds, Withheld>) {
+        match decision {
+            Ok(_) => self.set.inc(),
+            Err(reason) => self.withheld.with_label_values(&[reason.as_str()]).inc(),
+        }
+    }
+
+    pub fn count_refusal(&self, at: &str) {
+        self.refused.with_label_values(&[at]).inc();
+    }
+
+    pub fn count_lesson(&self, lesson: &Lesson) {
+        if let (Kind::Classified, Some(class)) = (lesson.kind, lesson.class) {
+            self.classified.with_label_values(&[class.as_str()]).inc();
+        }
+        if lesson.kind != Kind::Finished {
+            return;
+        }
+        self.finished.inc();
+        let predicted = lesson
+            .estimate
+            .as_ref()
+            .and_then(|estimate| estimate.p50_s.zip(estimate.p90_s));
+        if let Some(((p50, p90), run)) = predicted.zip(lesson.job.run) {
+            let run = run.max(Seconds(1));
+            self.accuracy
+                .observe(p50.min(run).as_f64() / p50.max(run).as_f64());
+            let is_a_bound = lesson
+                .job
+                .submission
+                .limit
+                .seconds()
+                .is_none_or(|limit| p90 < limit);
+            self.p90_passed.inc_by((is_a_bound && run > p90).into());
+        }
+    }
+
+    /// An agent's totals count from its own start, so one that has fallen means a restart.
+    pub fn count_health(&self, before: &Health, now: &Health) {
+        let rise = |before: f64, now: f64| {
+            if now >= before {
+                now - before
+            } else {
+                now.max(0.0)
+            }
+        };
+        self.lost_events.inc_by(
+            now.lost_events
+                .checked_sub(before.lost_events)
+                .unwrap_or(now.lost_events),
+        );
+        self.agent_cpu
+            .inc_by(rise(before.agent_cpu_s, now.agent_cpu_s));
+        self.probe_cpu.inc_by(
+            before
+                .probe_cpu_s
+                .zip(now.probe_cpu_s)
+                .map_or(0.0, |(a, b)| rise(a, b)),
+        );
+    }
+
+    pub fn render(
+        &self,
+        agents: &[AgentStatus],
+        faults: &Faults,
+        stop: Option<&Stop>,
+    ) -> prometheus::Result<String> {
+        let set = |gauges: &IntGaugeVec, label, value: usize| {
+            gauges.with_label_values(&[label]).set(value as i64)
+        };
+        let alive = agents.iter().filter(|agent| agent.is_alive()).count();
+        set(&self.agents, "alive", alive);
+        set(&self.agents, "silent", agents.len() - alive);
+        for part in Part::ALL {
+            set(&self.faults, part.as_str(), faults.has(part).into());
+        }
+        set(
+            &self.stopped,
+            "paused",
+            matches!(stop, Some(Stop::Paused)).into(),
+        );
+        set(
+            &self.stopped,
+            "cut-limit",
+            matches!(stop, Some(Stop::Cut { .. })).into(),
+        );
+        TextEncoder::new().encode_to_string(&self.registry.gather())
+    }
+}
+
+fn register<M: Collector + Clone + 'static>(
+    registry: &Registry,
+    metric: prometheus::Result<M>,
+) -> prometheus::Result<M> {
+    let metric = metric?;
+    registry.register(Box::new(metric.clone()))?;
+    Ok(metric)
+}

@@ -1,0 +1,160 @@
+//! The SQLite store, which only the server opens. Each submodule has the statements for one table
+//! or question, as functions on a connection; [`Store`] gives them their transaction.
+
+pub mod erase;
+pub mod jobs;
+pub mod lessons;
+mod merge;
+pub mod notes;
+mod open;
+pub mod plans;
+pub mod query;
+pub mod reports;
+mod rows;
+pub mod tickets;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use foretime_job::UnixTime;
+use parking_lot::{FairMutex, Mutex};
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+pub use rows::{RowId, family};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("another program holds a lock on the store")]
+    Locked,
+    #[error(
+        "the store is corrupt and is left as it is; move it away and put a backup in its place"
+    )]
+    Corrupt,
+    #[error("the store's format is version {0}, from a newer foretime; upgrade foretime")]
+    Newer(u32),
+    #[error("the file is another program's database")]
+    Foreign,
+    #[error("the store failed: {0}")]
+    Sqlite(rusqlite::Error),
+    #[error("the store failed: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Locked,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Corrupt,
+            _ => Self::Sqlite(error),
+        }
+    }
+}
+
+pub struct Store {
+    path: PathBuf,
+    /// Fair, so that an import's batches cannot starve the watcher.
+    writer: FairMutex<Connection>,
+    readers: Mutex<Vec<Connection>>,
+    is_failing: AtomicBool,
+    /// Writing to a damaged file could only lose more of it.
+    is_corrupt: AtomicBool,
+    _only_server: File,
+}
+
+impl Store {
+    pub const FILE_NAME: &str = "foretime.db";
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        let only_server = open::claim(folder)?;
+        let path = folder.join(Self::FILE_NAME);
+        Ok(Self {
+            writer: open::writer(&path)?.into(),
+            path,
+            readers: Mutex::default(),
+            is_failing: false.into(),
+            is_corrupt: false.into(),
+            _only_server: only_server,
+        })
+    }
+
+    /// Makes all of `work`'s changes durable, or none.
+    pub fn write<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let mut writer = self.writer.lock();
+        if self.is_corrupt.load(Ordering::Relaxed) {
+            return Err(Error::Corrupt);
+        }
+        let before = writer.total_changes();
+        let outcome = transact(&mut writer, TransactionBehavior::Immediate, work);
+        // A transaction that changed nothing succeeds on a full disk too.
+        if outcome.is_err() || writer.total_changes() != before {
+            self.is_failing.store(outcome.is_err(), Ordering::Relaxed);
+        }
+        self.heed(outcome)
+    }
+
+    /// Gives `work` one moment's view of the store. Reads and writes do not wait for each other.
+    pub fn read<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.with_reader(|reader| transact(reader, TransactionBehavior::Deferred, work))
+    }
+
+    /// Whether the last write failed.
+    pub fn is_failing(&self) -> bool {
+        self.is_failing.load(Ordering::Relaxed)
+    }
+
+    /// Writes a consistent copy, which gets its name only once it is whole.
+    pub fn back_up(&self, now: UnixTime) -> Result<PathBuf> {
+        let folder = self.path.with_file_name("backups");
+        open::private_folder(&folder)?;
+        let stamp = now.to_string().replace(':', "");
+        let copy = folder.join(format!("foretime-{stamp}.db"));
+        let partial = folder.join(format!("partial-{:016x}", rand::random::<u64>()));
+        let file = open::private_file(&partial)?;
+        let written = self.with_reader(|reader| {
+            reader.execute("VACUUM INTO ?", [partial.to_string_lossy()])?;
+            Ok(file.sync_all()?)
+        });
+        match written {
+            Ok(()) => fs::rename(&partial, &copy)?,
+            Err(_) => fs::remove_file(&partial)?,
+        }
+        written.map(|()| copy)
+    }
+
+    /// Empties the write-ahead log, where erased rows would linger.
+    pub fn scrub(&self) -> Result<()> {
+        let checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)";
+        Ok(self.writer.lock().query_row(checkpoint, [], |_| Ok(()))?)
+    }
+
+    fn with_reader<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
+        let idle = self.readers.lock().pop();
+        let mut reader = idle.map_or_else(|| open::reader(&self.path), Ok)?;
+        let outcome = work(&mut reader);
+        self.readers.lock().push(reader);
+        self.heed(outcome)
+    }
+
+    fn heed<T>(&self, outcome: Result<T>) -> Result<T> {
+        if matches!(outcome, Err(Error::Corrupt)) {
+            self.is_corrupt.store(true, Ordering::Relaxed);
+            self.is_failing.store(true, Ordering::Relaxed);
+        }
+        outcome
+    }
+}
+
+fn transact<T>(
+    connection: &mut Connection,
+    behavior: TransactionBehavior,
+    work: impl FnOnce(&Connection) -> Result<T>,
+) -> Result<T> {
+    let transaction = connection.transaction_with_behavior(behavior)?;
+    let value = work(&transaction)?;
+    transaction.commit()?;
+    Ok(value)
+}

@@ -1,0 +1,134 @@
+//! The agents' measurements, their sum for each job, and each application's network.
+
+use foretime_classify::{Allocation, Network, Profile, combine};
+use foretime_job::{Class, Fingerprint, Job, UnixTime};
+use foretime_protocol::Report;
+use foretime_slurm::hosts;
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::jobs::Stored;
+use super::lessons::{self, Kind};
+use super::rows::{AFTER_JOB, Json, job_columns, read_json, stored};
+use super::{Result, RowId};
+
+/// Keeps a report unless a later one of the same stretch is there already.
+pub fn add(db: &Connection, run: &Stored, node: &str, report: &Report) -> Result<()> {
+    let sql = "INSERT INTO reports VALUES (?, ?, ?, ?, ?)
+               ON CONFLICT DO UPDATE SET sequence = excluded.sequence, profile = excluded.profile
+               WHERE excluded.sequence > sequence";
+    let values = params![
+        run.row,
+        node,
+        report.first_seen.0,
+        report.sequence,
+        Json(&report.profile)
+    ];
+    if db.prepare_cached(sql)?.execute(values)? == 0 {
+        return Ok(());
+    }
+    let network = report
+        .network
+        .as_ref()
+        .filter(|network| report.finished && !network.is_empty());
+    if let Some(network) = network {
+        let (user, at) = (run.job.submission.user.as_str(), run.job.submission.at.0);
+        let sql = "INSERT OR REPLACE INTO networks VALUES (?, ?, ?, ?)";
+        db.prepare_cached(sql)?
+            .execute(params![user, application(&run.job), at, Json(network)])?;
+    }
+    mark_unsummed(db, run.row)
+}
+
+/// The network that the last run of the same user's same application left.
+pub fn network(db: &Connection, job: &Job) -> Result<Option<Network>> {
+    let sql = "SELECT network FROM networks WHERE user = ? AND application = ?";
+    let key = params![job.submission.user.as_str(), application(job)];
+    Ok(db
+        .prepare_cached(sql)?
+        .query_row(key, |row| read_json(row, 0))
+        .optional()?
+        .flatten())
+}
+
+/// An application is a script or, where the scheduler does not show that, a job name.
+fn application(job: &Job) -> i64 {
+    let by_name = || Fingerprint::of(job.submission.name.as_deref().unwrap_or_default());
+    stored(job.submission.script.unwrap_or_else(by_name))
+}
+
+/// The runs that have had this raw id, latest first.
+pub fn runs(db: &Connection, raw_id: &str) -> Result<Vec<Stored>> {
+    let sql = concat!(
+        "SELECT ",
+        job_columns!(),
+        ", row FROM jobs WHERE raw_id = ? ORDER BY submit DESC"
+    );
+    Ok(db
+        .prepare_cached(sql)?
+        .query_map([raw_id], Stored::read)?
+        .collect::<rusqlite::Result<_>>()?)
+}
+
+/// All of a job's nodes combined; `None` if none has reported.
+pub fn profile(db: &Connection, run: &Stored) -> Result<Option<Profile>> {
+    let mut select = db.prepare_cached("SELECT node, profile FROM reports WHERE job = ?")?;
+    let parts = select.query_map([run.row], |row| {
+        Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0))
+    })?;
+    let parts: Vec<(String, Profile)> = parts.collect::<rusqlite::Result<_>>()?;
+    let mut allocation = Allocation::from(&run.job);
+    if let Some(nodes) = run.job.node_list.as_deref().and_then(hosts) {
+        allocation.nodes = Some(nodes.len() as u32);
+    }
+    let by_node = parts.iter().map(|(node, profile)| (node.as_str(), profile));
+    Ok((!parts.is_empty()).then(|| combine(by_node, &allocation)))
+}
+
+/// Summing at each report would cost a job of n nodes n² reads a minute, so it is put off.
+pub(super) fn mark_unsummed(db: &Connection, job: RowId) -> Result<()> {
+    let sql = "INSERT OR IGNORE INTO unsummed SELECT job FROM reports WHERE job = ? LIMIT 1";
+    db.prepare_cached(sql)?.execute([job])?;
+    Ok(())
+}
+
+/// Brings some jobs' summaries up to date, and gives their number.
+pub fn sum_some(db: &Connection) -> Result<usize> {
+    let mut select = db.prepare_cached(concat!(
+        "SELECT ",
+        job_columns!(),
+        ", row, class FROM unsummed CROSS JOIN jobs ON row = job LIMIT 100"
+    ))?;
+    let behind = select.query_map([], |row| Ok((Stored::read(row)?, row.get(AFTER_JOB + 1)?)))?;
+    let behind: Vec<(Stored, Option<String>)> = behind.collect::<rusqlite::Result<_>>()?;
+    for (run, taught) in &behind {
+        let summary = profile(db, run)?.map(|profile| profile.summary());
+        let is_settled = |class: &Class| run.job.state.has_ended() && *class != Class::Unknown;
+        let class = summary
+            .map(|summary| summary.class)
+            .filter(is_settled)
+            .map(Class::as_str);
+        let sql = "UPDATE jobs SET measured = ?, class = coalesce(?, class) WHERE row = ?";
+        db.prepare_cached(sql)?
+            .execute(params![summary.map(Json), class, run.row])?;
+        db.prepare_cached("DELETE FROM unsummed WHERE job = ?")?
+            .execute([run.row])?;
+        if class.is_some() && class != taught.as_deref() {
+            lessons::add(
+                db,
+                run.row,
+                if taught.is_none() {
+                    Kind::Classified
+                } else {
+                    Kind::Amended
+                },
+            )?;
+        }
+    }
+    Ok(behind.len())
+}
+
+/// Drops the networks of applications that were last submitted before `cutoff`.
+pub fn drop_networks(db: &Connection, cutoff: UnixTime) -> Result<()> {
+    db.execute("DELETE FROM networks WHERE at < ?", [cutoff.0])?;
+    Ok(())
+}
