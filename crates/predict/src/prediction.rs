@@ -6,6 +6,13 @@ use std::marker::PhantomData;
 use foretime_job::{Bytes, Class, Name, Seconds, State};
 use serde::{Deserialize, Serialize};
 
+use crate::calibration::Spread;
+use crate::neighbourhood::Neighbourhood;
+use crate::survival::{Point, Survival};
+
+/// The confidence from which like jobs are taken to agree.
+const RELIABLE: f64 = 0.5;
+
 /// Something that can be predicted.
 pub trait Amount: Copy {
     fn from_f64(value: f64) -> Self;
@@ -86,39 +93,98 @@ pub struct Neighbour {
     pub state: State,
 }
 
+impl Neighbour {
+    /// The same with nothing that says whose job it was.
+    pub fn anonymous(self) -> Self {
+        Self {
+            id: Name::default(),
+            user: Name::default(),
+            name: None,
+            ..self
+        }
+    }
+}
+
 /// What a job is expected to take: by default, its run time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prediction<A = Seconds> {
-    pub(crate) steps: Vec<(f32, f32)>,
-    pub(crate) amount: PhantomData<A>,
+    /// Each value with the raw chance of an outcome up to it, in rising order.
+    cumulative: Vec<(f32, f32)>,
+    spread: Spread,
+    amount: PhantomData<A>,
     pub basis: Basis,
-    /// The chance, from 0 to 1, that the outcome is within a factor of two of the median.
+    /// The chance, from 0 to 1, that the outcome is within a factor of two of the median or, for a
+    /// time, within a minute of it.
     pub confidence: f32,
     /// `None` if the prediction is reliable enough to act on.
     pub doubt: Option<Doubt>,
-    /// The vote of the neighbours whose class was measured.
+    /// The vote of the like jobs whose class was measured.
     pub class: Option<Class>,
 }
 
 impl<A: Amount> Prediction<A> {
+    pub(crate) fn new(
+        near: &Neighbourhood,
+        points: &[Point],
+        spread: Spread,
+        basis: Basis,
+    ) -> Self {
+        let doubt = match basis {
+            Basis::User if near.has_enough_like_jobs() => None,
+            Basis::User => Some(Doubt::FewLikeJobs),
+            Basis::Account | Basis::Site | Basis::None => Some(Doubt::NoHistory),
+        };
+        let mut this = Self {
+            cumulative: Survival::new(points).cumulative(),
+            spread,
+            amount: PhantomData,
+            basis,
+            confidence: 0.0,
+            doubt,
+            class: near.class(),
+        };
+        let median = this.value_at(0.5);
+        let (low, high) = (
+            (median / 2.0).min(median - 60.0),
+            (median * 2.0).max(median + 60.0),
+        );
+        this.confidence = this.chance_under(high.next_up()) - this.chance_under(low);
+        this.doubt = this.doubt_at(RELIABLE);
+        this
+    }
+
     /// The amount that a share `q` of such jobs stays within. A run time is at least a second, and
     /// never above the job's limit.
     pub fn quantile(&self, q: f64) -> A {
-        let step = self.steps.iter().find(|step| f64::from(step.1) >= q);
-        A::from_f64(step.or(self.steps.last()).map_or(1.0, |s| s.0.into()))
+        A::from_f64(self.value_at(self.spread.raw(q as f32)).into())
     }
 
-    /// The chance that the job needs more than `amount`. At the job's limit, this is the chance
-    /// that it times out.
+    /// The chance that the job needs `amount` or more. At the job's limit, this is the chance that
+    /// it times out.
     pub fn chance_over(&self, amount: A) -> f64 {
-        let within = self
-            .steps
-            .iter()
-            .rfind(|s| f64::from(s.0) < amount.to_f64());
-        1.0 - within.map_or(0.0, |step| f64::from(step.1))
+        (1.0 - self.chance_under(amount.to_f64() as f32)).into()
     }
 
     pub fn is_reliable(&self) -> bool {
         self.doubt.is_none()
+    }
+
+    /// The doubt of a site that acts from `min_confidence` upwards.
+    pub fn doubt_at(&self, min_confidence: f64) -> Option<Doubt> {
+        let is_too_low = f64::from(self.confidence) < min_confidence;
+        let other = self.doubt.filter(|&doubt| doubt != Doubt::Disagreement);
+        other.or(is_too_low.then_some(Doubt::Disagreement))
+    }
+
+    fn value_at(&self, raw: f32) -> f32 {
+        let place = self.cumulative.partition_point(|step| step.1 < raw);
+        self.cumulative[place.min(self.cumulative.len() - 1)].0
+    }
+
+    fn chance_under(&self, value: f32) -> f32 {
+        let under = self.cumulative.partition_point(|step| step.0 < value);
+        self.cumulative[..under]
+            .last()
+            .map_or(0.0, |step| self.spread.calibrated(step.1))
     }
 }

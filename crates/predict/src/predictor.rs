@@ -1,15 +1,27 @@
 //! Every user's recent jobs, and the questions that can be asked of them.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::marker::PhantomData;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use foretime_job::{Bytes, Class, Job, Name, Seconds, Submission, UnixTime};
+use foretime_job::{Bytes, Class, Job, Name, Seconds, State, Submission, UnixTime};
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Basis, Doubt, Neighbour, Prediction};
+use crate::history::Candidates;
+use crate::instance::Instance;
+use crate::neighbourhood::Neighbourhood;
+use crate::subject::Subject;
+use crate::usage::Resource;
+use crate::user::{self, EXPERIENCED, Model, User};
+use crate::weights::{Descent, Weights};
+use crate::{Amount, Basis, Neighbour, Prediction};
 
 /// Changes whenever a serialised [`Predictor`] would be read differently.
-pub const SNAPSHOT_VERSION: u32 = 0;
+pub const SNAPSHOT_VERSION: u32 = 1;
+
+/// How many of the last users to finish a job stand for an account or the site.
+const PEERS: usize = 32;
+/// How many jobs they lend to a newcomer, between them.
+const BORROWED: usize = 128;
 
 /// A job to predict.
 #[derive(Clone, Copy, Debug)]
@@ -46,148 +58,253 @@ pub struct Revision(u64);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Predictor {
-    users: BTreeMap<Name, (Revision, VecDeque<(Job, Option<Class>)>)>,
-    latest: Revision,
+    users: BTreeMap<Name, User>,
+    site: Peers,
+    accounts: BTreeMap<Name, Peers>,
+    /// The weights of a site with no history.
+    start: Weights,
+    changes: u64,
+}
+
+/// The last users to finish a job, the latest last.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Peers(Vec<Name>);
+
+impl Peers {
+    fn note(&mut self, user: &Name) {
+        match self.0.iter().rposition(|peer| peer == user) {
+            Some(place) => self.0[place..].rotate_left(1),
+            None => self.0.push(user.clone()),
+        }
+        if self.0.len() > PEERS {
+            self.0.remove(0);
+        }
+    }
 }
 
 impl Predictor {
+    pub fn starting_from(start: Weights) -> Self {
+        Self {
+            start,
+            ..Self::default()
+        }
+    }
+
     pub fn predict(&self, submission: &Submission, now: UnixTime) -> Prediction {
         self.run_time(&Query::new(submission, now))
     }
 
     pub fn run_time(&self, query: &Query) -> Prediction {
-        let limit = query.submission.limit.seconds().map(Seconds::as_f64);
-        let guess = limit.map_or(600.0, |limit| limit / 10.0).max(1.0);
-        let value = |job: &Job| Some(job.run?.as_f64().min(limit.unwrap_or(f64::MAX)).max(1.0));
-        self.answer(query, value).unwrap_or(Prediction {
-            steps: vec![(guess as f32, 1.0)],
-            amount: PhantomData,
-            basis: Basis::None,
-            confidence: 0.0,
-            doubt: Some(Doubt::NoHistory),
-            class: None,
+        self.around(query, |near, model, basis| {
+            Prediction::new(near, &near.points, model.spread, basis)
         })
     }
 
     /// `None` where no neighbour's memory was recorded.
     pub fn peak_memory(&self, query: &Query) -> Option<Prediction<Bytes>> {
-        self.answer(query, |job| Some(job.usage.peak_memory?.to_f64()))
+        self.usage(query, Resource::Memory)
     }
 
     /// `None` where no neighbour's CPU time was recorded.
     pub fn cpu_time(&self, query: &Query) -> Option<Prediction<Seconds>> {
-        self.answer(query, |job| job.usage.cpu_s)
+        self.usage(query, Resource::CpuTime)
     }
 
     /// The `count` jobs that weigh most in the run time, the heaviest first.
     pub fn neighbours(&self, query: &Query, count: usize) -> Vec<Neighbour> {
-        let near = self.weigh(query).into_iter().take(count);
-        near.map(|(weight, (job, _))| Neighbour {
-            id: job.id.clone(),
-            user: job.submission.user.clone(),
-            name: job.submission.name.clone(),
-            weight,
-            run: job.run.unwrap_or_default(),
-            state: job.state,
+        let (_, borrowed) = self.borrow(query.submission);
+        self.around(query, |near, _, basis| {
+            let total = near.total_weight();
+            let mut heaviest: Vec<_> = near.iter().enumerate().collect();
+            heaviest.sort_by(|(_, a), (_, b)| b.1.weight.total_cmp(&a.1.weight));
+            let heaviest = heaviest.into_iter().take(count);
+            let neighbours = heaviest.map(|(place, (row, point))| {
+                let job = row.instance;
+                let user = if basis == Basis::User {
+                    &query.submission.user
+                } else {
+                    borrowed[place].0
+                };
+                Neighbour {
+                    id: job.id.clone(),
+                    user: user.clone(),
+                    name: job.name.clone(),
+                    weight: point.weight / total,
+                    run: if job.state == State::Running {
+                        query.now.since(job.start)
+                    } else {
+                        job.run
+                    },
+                    state: job.state,
+                }
+            });
+            neighbours.collect()
         })
-        .collect()
     }
 
-    /// Notes a running job, as a lower bound for its siblings.
-    pub fn started(&mut self, _job: &Job) {}
-
-    /// Learns from a job that has ended. One that never ran is ignored.
-    pub fn finished(&mut self, job: &Job) {
-        if job.run.is_some() && job.state.has_ended() {
-            self.latest.0 += 1;
-            let (revision, jobs) = self.users.entry(job.submission.user.clone()).or_default();
-            *revision = self.latest;
-            jobs.push_front((job.clone(), None));
-            jobs.truncate(128);
+    /// Notes a running job, as a lower bound for its siblings. Telling it twice changes nothing, and
+    /// a job whose end is never told stops counting an hour after its limit.
+    pub fn started(&mut self, job: &Job) {
+        let Some(start) = job.start else { return };
+        let user = self.users.entry(job.submission.user.clone()).or_default();
+        if user.history.start(job, start) {
+            self.touch(&job.submission.user);
         }
+    }
+
+    /// Learns from a job that has ended. One that never ran teaches nothing.
+    pub fn finished(&mut self, job: &Job) {
+        self.learn(job, user::RATE);
     }
 
     /// Adds the class, and the job's `usage`, to a job that was learned before they were known.
     pub fn amend(&mut self, job: &Job, class: Option<Class>) {
-        let jobs = self
-            .users
-            .get_mut(&job.submission.user)
-            .map(|user| &mut user.1);
-        if let Some(past) = jobs.into_iter().flatten().find(|p| p.0.key() == job.key()) {
-            *past = (job.clone(), class.or(past.1));
+        let user = self.users.get_mut(&job.submission.user);
+        if user.is_some_and(|user| user.amend(job, class)) {
+            self.touch(&job.submission.user);
         }
     }
 
     pub fn forget(&mut self, user: &str) {
-        self.latest.0 += 1;
         self.users.remove(user);
+        for peers in self.accounts.values_mut().chain([&mut self.site]) {
+            peers.0.retain(|peer| peer != user);
+        }
+        self.accounts.retain(|_, peers| !peers.0.is_empty());
+        self.changes += 1;
     }
 
     pub fn revision(&self, user: &str) -> Revision {
-        self.users.get(user).map_or(self.latest, |user| user.0)
+        let user = self.users.get(user).filter(|user| user.model.is_some());
+        Revision(user.map_or(self.changes, |user| user.revision))
     }
 
-    fn weigh(&self, query: &Query) -> Vec<(f32, &(Job, Option<Class>))> {
-        let new = query.submission;
-        let jobs = self.users.get(&new.user).into_iter().flat_map(|u| &u.1);
-        let apart = |a: Option<u32>, b: Option<u32>, step: f32, slope: f32| match a.zip(b) {
-            Some((a, b)) if a != b => step + slope * (a.max(1) as f32 / b.max(1) as f32).ln().abs(),
-            _ => 0.0,
-        };
-        let differ =
-            |a: &Option<Name>, b: &Option<Name>| f32::from(a.is_some() && b.is_some() && a != b);
-        let mut near: Vec<_> = jobs
-            .enumerate()
-            .map(|(rank, past)| {
-                let old = &past.0.submission;
-                let limit = |s: &Submission| s.limit.seconds().map(|limit| limit.0);
-                let distance = 1.75
-                    * (differ(&new.executable, &old.executable) + differ(&new.name, &old.name))
-                    + apart(limit(new), limit(old), 1.0, 0.99)
-                    + apart(new.cpus.map(|c| c.0), old.cpus.map(|c| c.0), 0.92, 1.06)
-                    + 0.29 * differ(&new.partition, &old.partition)
-                    + 0.65 * (rank as f32).ln_1p();
-                ((-distance).exp(), past)
-            })
-            .collect();
-        let total: f32 = near.iter().map(|n| n.0).sum();
-        near.iter_mut().for_each(|n| n.0 /= total);
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
-        near
-    }
-
-    fn answer<A>(
-        &self,
-        query: &Query,
-        value: impl Fn(&Job) -> Option<f64>,
-    ) -> Option<Prediction<A>> {
-        let near = self.weigh(query);
-        let mut steps: Vec<_> = near
-            .iter()
-            .filter_map(|(w, past)| Some((value(&past.0)? as f32, *w)))
-            .collect();
-        steps.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let total: f32 = steps.iter().map(|s| s.1).sum();
-        let mut sum = 0.0;
-        for step in &mut steps {
-            sum += step.1 / total;
-            step.1 = sum;
+    pub(crate) fn learn(&mut self, job: &Job, rate: f32) {
+        let name = &job.submission.user;
+        let mut model = None;
+        if let Some(user) = self.users.get_mut(name).filter(|_| job.state.has_ended()) {
+            if user.history.place_of(job).is_some() {
+                return self.amend(job, None);
+            }
+            if job.run.is_some() {
+                model = user.model.take();
+            }
+            if user.history.stop(job) {
+                self.touch(name);
+            }
         }
-        let median = steps.iter().find(|s| s.1 >= 0.5)?.0;
-        let below = |x: f32| steps.iter().rfind(|s| s.0 <= x).map_or(0.0, |s| s.1);
-        let confidence = below(median * 2.0 + 30.0) - below(median / 2.0 - 30.0);
-        let doubt = if steps.len() < 5 {
-            Some(Doubt::FewLikeJobs)
-        } else {
-            (confidence < 0.6).then_some(Doubt::Disagreement)
+        let Some(instance) = Instance::finished(job) else {
+            return;
         };
-        Some(Prediction {
-            steps,
-            amount: PhantomData,
-            basis: Basis::User,
-            confidence,
-            doubt,
-            class: near.iter().find_map(|n| n.1.1),
+        let model = model.unwrap_or_else(|| self.seed());
+        self.users
+            .entry(name.clone())
+            .or_default()
+            .learn(model, instance, rate);
+        self.touch(name);
+        self.site.note(name);
+        if let Some(account) = &job.submission.account {
+            self.accounts.entry(account.clone()).or_default().note(name);
+        }
+    }
+
+    pub(crate) fn descent_of(&mut self, user: &str) -> Option<&mut Descent> {
+        Some(&mut self.users.get_mut(user)?.model.as_mut()?.descent)
+    }
+
+    fn touch(&mut self, user: &str) {
+        self.changes += 1;
+        if let Some(user) = self.users.get_mut(user) {
+            user.revision = self.changes;
+        }
+    }
+
+    fn usage<A: Amount>(&self, query: &Query, resource: Resource) -> Option<Prediction<A>> {
+        self.around(query, |near, model, basis| {
+            let spread = model.usage_spreads[resource as usize];
+            Some(Prediction::new(
+                near,
+                &resource.points(near)?,
+                spread,
+                basis,
+            ))
         })
+    }
+
+    /// Hands `read` the job's neighbourhood: among the user's own jobs, or borrowed ones if they
+    /// have none.
+    fn around<T>(&self, query: &Query, read: impl FnOnce(&Neighbourhood, &Model, Basis) -> T) -> T {
+        let seed;
+        let (candidates, model, basis) = match self.users.get(&query.submission.user) {
+            Some(User {
+                history,
+                model: Some(model),
+                ..
+            }) => (history.candidates(query.now), model, Basis::User),
+            _ => {
+                seed = self.seed();
+                let (basis, borrowed) = self.borrow(query.submission);
+                let finished = borrowed.into_iter().map(|(_, job)| job).collect();
+                (
+                    Candidates {
+                        finished,
+                        running: Vec::new(),
+                        are_strangers: true,
+                    },
+                    &seed,
+                    basis,
+                )
+            }
+        };
+        let subject = Subject::of(query.submission, query.array);
+        let near = Neighbourhood::new(subject, &candidates, query.now, &model.descent.weights);
+        read(&near, model, basis)
+    }
+
+    /// The last jobs of the account's users, else of the site's, the last to end first.
+    fn borrow(&self, submission: &Submission) -> (Basis, Vec<(&Name, &Instance)>) {
+        let account = submission
+            .account
+            .as_ref()
+            .and_then(|account| self.accounts.get(account));
+        let (basis, peers) = match account {
+            Some(peers) => (Basis::Account, peers),
+            None if self.site.0.is_empty() => return (Basis::None, Vec::new()),
+            None => (Basis::Site, &self.site),
+        };
+        let mut jobs = Vec::with_capacity(BORROWED);
+        for (name, user) in self.members(peers) {
+            let theirs = user
+                .history
+                .finished
+                .iter()
+                .rev()
+                .take(BORROWED / peers.0.len());
+            jobs.extend(theirs.map(|job| (name, job)));
+        }
+        jobs.sort_by_key(|(_, job)| Reverse(job.end));
+        (basis, jobs)
+    }
+
+    /// What the site has learned: the mean of its recent users' models, by their experience.
+    fn seed(&self) -> Model {
+        let mut seed = Model::new(self.start.clone());
+        let mut lessons = EXPERIENCED;
+        for model in self
+            .members(&self.site)
+            .filter_map(|(_, user)| user.model.as_ref())
+        {
+            let theirs = model.lessons.min(EXPERIENCED);
+            lessons += theirs;
+            seed.approach(model, theirs as f32 / lessons as f32);
+        }
+        seed
+    }
+
+    fn members(&self, peers: &Peers) -> impl Iterator<Item = (&Name, &User)> {
+        peers
+            .0
+            .iter()
+            .filter_map(|peer| self.users.get_key_value(peer))
     }
 }

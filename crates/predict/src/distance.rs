@@ -1,0 +1,117 @@
+//! The terms of the distance from a new job to each of its candidates. This is the hot loop.
+
+use foretime_job::{Seconds, UnixTime};
+
+use crate::history::Candidates;
+use crate::instance::Instance;
+use crate::math::ln;
+use crate::subject::{Context, Subject};
+use crate::traits::{size, tag};
+use crate::weights::{GUESSES, Term, Terms};
+
+/// More running jobs than this are sampled.
+const MOST_RUNNING: usize = 24;
+/// Submissions this close count as sent in one go.
+const BURST: Seconds = Seconds::from_minutes(2);
+
+/// A candidate as the new job sees it.
+pub struct Row<'a> {
+    pub instance: &'a Instance,
+    /// Seconds, and at least one: the time so far, if it is running.
+    pub run: f32,
+    /// Whether the job would have run for longer, or still does.
+    pub is_bound: bool,
+    pub terms: Terms<GUESSES>,
+}
+
+/// A row for each finished candidate, in their order, then rows for the running ones.
+pub fn rows<'a>(new: &Subject, candidates: &Candidates<'a>, now: UnixTime) -> Vec<Row<'a>> {
+    let mut rows = Vec::with_capacity(candidates.finished.len() + MOST_RUNNING);
+    let context = candidates.context_at(new.submit);
+    let (mut repeats, mut burst) = (0.0, 0.0);
+    let mut previous: Option<&Subject> = None;
+    for (rank, &old) in candidates.finished.iter().enumerate() {
+        let row = rows.push_mut(Row::new(old, old.run));
+        row.compare(new);
+        row.compare_outcome(&context);
+        let in_one_go = previous.is_some_and(|previous| previous.apart(&old.subject) < BURST.0);
+        burst = f32::from(in_one_go) * burst + 1.0;
+        repeats += row.terms[Term::SameRequest];
+        row.terms[Term::Rank] = ln(1.0 + rank as f32);
+        row.terms[Term::Repeat] = row.terms[Term::SameRequest] * ln(repeats);
+        row.terms[Term::Burst] = ln(burst);
+        previous = Some(&old.subject);
+    }
+    let stride = candidates.running.len().div_ceil(MOST_RUNNING).max(1);
+    let sample = candidates.running.iter().step_by(stride);
+    let count = ln(sample.len() as f32);
+    for &old in sample {
+        let row = rows.push_mut(Row::new(old, now.since(old.start)));
+        row.compare(new);
+        row.terms[Term::Running] = 1.0;
+        row.terms[Term::RunningCount] = count;
+    }
+    rows
+}
+
+impl<'a> Row<'a> {
+    fn new(instance: &'a Instance, run: Seconds) -> Self {
+        let run = run.0.max(1) as f32;
+        Self {
+            instance,
+            run,
+            is_bound: true,
+            terms: Terms([0.0; GUESSES]),
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.terms[Term::Running] > 0.0
+    }
+
+    #[inline(always)]
+    fn compare(&mut self, new: &Subject) {
+        let (old, terms) = (&self.instance.subject, &mut self.terms);
+        for tag in 0..tag::COUNT {
+            terms.0[tag] = f32::from(new.traits.differs(&old.traits, tag));
+        }
+        let mut differences = terms[Term::Stem];
+        for size in 0..size::COUNT {
+            let ratio = new.traits.growth(&old.traits, size).abs();
+            terms.0[Term::Limit as usize + size] = f32::from(ratio > 0.0);
+            terms.0[Term::LimitRatio as usize + size] = ratio;
+            differences += ratio;
+        }
+        terms[Term::SameRequest] = f32::from(differences == 0.0);
+        terms[Term::SameArray] = f32::from(new.is_same_array(old));
+
+        let (apart, day) = (new.apart(old), Seconds::DAY.0);
+        let by_the_clock = (apart % day).min(day - apart % day);
+        terms[Term::Gap] = ln(1.0 + apart as f32 / 60.0);
+        terms[Term::TimeOfDay] = ln(1.0 + by_the_clock as f32 / 1800.0);
+        terms[Term::Punctuality] = f32::from(new.is_punctual != old.is_punctual);
+        terms[Term::Used] = (self.run / old.ceiling()).min(1.0);
+        terms[Term::TooLong] = f32::from(self.run / 1.05 > new.ceiling());
+
+        // The same work takes the same time, whatever limit it asks for.
+        let growth = new.traits.growth(&old.traits, size::LIMIT);
+        let growth = growth * f32::from(!new.traits.is_twin(&old.traits));
+        terms[Term::Stretch] = growth;
+        terms[Term::StretchUsed] = growth * terms[Term::Used];
+        terms[Term::StretchDown] = growth.min(0.0);
+        terms[Term::StretchShort] = growth * f32::from(self.run < 60.0);
+    }
+
+    #[inline(always)]
+    fn compare_outcome(&mut self, context: &Context) {
+        let (old, terms) = (self.instance, &mut self.terms);
+        // The divisors bring terms to about one, so that one rate of learning suits them all. `max`
+        // turns the NaN of a missing context into no distance.
+        terms[Term::Pause] = (context.pause - old.context.pause).abs().max(0.0) / 2.0;
+        terms[Term::LastRun] = (context.last_run - old.context.last_run).abs().max(0.0) / 2.0;
+        self.is_bound = old.timed_out() | old.was_interrupted();
+        terms[Term::Failed] = f32::from(old.went_wrong());
+        // Centred on an hour, so that this term and the last are learned apart.
+        terms[Term::FailedGap] = terms[Term::Failed] * (terms[Term::Gap] - ln(60.0)) / 3.0;
+    }
+}

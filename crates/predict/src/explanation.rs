@@ -1,0 +1,56 @@
+//! All that can be said of one submission, in a form that can be sent and shown.
+
+use foretime_job::{Bytes, Class, Seconds};
+use serde::{Deserialize, Serialize};
+
+use crate::{Amount, Basis, Doubt, Neighbour, Prediction, Predictor, Query};
+
+const NEIGHBOURS: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quantiles<A> {
+    pub p50: A,
+    pub p90: A,
+}
+
+impl<A: Amount> Prediction<A> {
+    pub fn quantiles(&self) -> Quantiles<A> {
+        Quantiles {
+            p50: self.quantile(0.5),
+            p90: self.quantile(0.9),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Explanation {
+    pub run: Quantiles<Seconds>,
+    /// `None` for a job with no limit.
+    pub chance_over_limit: Option<f64>,
+    pub confidence: f32,
+    pub doubt: Option<Doubt>,
+    pub basis: Basis,
+    pub class: Option<Class>,
+    pub peak_memory: Option<Quantiles<Bytes>>,
+    pub cpu_time: Option<Quantiles<Seconds>>,
+    /// The heaviest first.
+    pub neighbours: Vec<Neighbour>,
+}
+
+impl Predictor {
+    pub fn explain(&self, query: &Query) -> Explanation {
+        let run = self.run_time(query);
+        let limit = query.submission.limit.seconds();
+        Explanation {
+            run: run.quantiles(),
+            chance_over_limit: limit.map(|limit| run.chance_over(limit)),
+            confidence: run.confidence,
+            doubt: run.doubt,
+            basis: run.basis,
+            class: run.class,
+            peak_memory: self.peak_memory(query).map(|memory| memory.quantiles()),
+            cpu_time: self.cpu_time(query).map(|time| time.quantiles()),
+            neighbours: self.neighbours(query, NEIGHBOURS),
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! One job's candidates as weighted run times, beside a few guesses that count where no candidate
+//! is near.
+
+use std::array;
+
+use foretime_job::{Class, UnixTime};
+
+use crate::distance::{self, Row};
+use crate::history::Candidates;
+use crate::math::{dot, exp};
+use crate::subject::Subject;
+use crate::survival::{Point, Slope};
+use crate::traits::size;
+use crate::weights::{DISTANCES, GUESSES, TERMS, Term, Terms, Weights};
+
+/// How many like jobs make an estimate worth acting on.
+pub const ENOUGH: usize = 5;
+/// The least share of the weight that so many agreeing twins get.
+const AGREEMENT: f32 = 0.93;
+/// Added to the distance of another user's job.
+const STRANGER: f32 = 1.5;
+
+/// The guesses: a crash and a short trial, in seconds, then shares of the limit.
+const QUICK: [f32; 2] = [15.0, 90.0];
+const SHARES: [f32; 8] = [0.01, 0.03, 0.1, 0.25, 0.45, 0.65, 0.85, 1.0];
+const GUESS_COUNT: usize = QUICK.len() + SHARES.len();
+/// The scale of the guesses where there is no limit, in seconds.
+const HALF_A_DAY: f32 = 43_200.0;
+
+pub struct Neighbourhood<'a> {
+    pub subject: Subject,
+    pub rows: Vec<Row<'a>>,
+    /// One for each row, then the guesses.
+    pub points: Vec<Point>,
+}
+
+impl<'a> Neighbourhood<'a> {
+    pub fn new(
+        subject: Subject,
+        candidates: &Candidates<'a>,
+        now: UnixTime,
+        weights: &Weights,
+    ) -> Self {
+        let rows = distance::rows(&subject, candidates, now);
+        let mut points = Vec::with_capacity(rows.len() + GUESS_COUNT);
+        let weights = weights.values();
+        let offset = if candidates.are_strangers {
+            STRANGER
+        } else {
+            0.0
+        };
+        points.extend(
+            rows.iter()
+                .map(|row| distant_point(&subject, row, weights, offset)),
+        );
+        points.extend(distant_guesses(&subject, &points, weights));
+        let nearest = points
+            .iter()
+            .map(|point| point.weight)
+            .fold(f32::MAX, f32::min);
+        for point in &mut points {
+            point.weight = exp(nearest - point.weight);
+        }
+        let mut this = Self {
+            subject,
+            rows,
+            points,
+        };
+        if !candidates.are_strangers {
+            this.trust_agreeing_twins();
+            this.weigh_running_siblings(candidates);
+        }
+        this
+    }
+
+    /// The candidates, each with its point.
+    pub fn iter(&self) -> impl Iterator<Item = (&Row<'a>, &Point)> + Clone {
+        self.rows.iter().zip(&self.points)
+    }
+
+    pub fn total_weight(&self) -> f32 {
+        self.points.iter().map(|point| point.weight).sum()
+    }
+
+    fn like_jobs(&self) -> impl Iterator<Item = (&Row<'a>, &Point)> {
+        let is_like = |row: &Row| self.subject.traits.is_like(&row.instance.subject.traits);
+        self.iter()
+            .filter(move |(row, _)| !row.is_running() && is_like(row))
+    }
+
+    pub fn has_enough_like_jobs(&self) -> bool {
+        self.like_jobs().nth(ENOUGH - 1).is_some()
+    }
+
+    /// The vote of the like jobs whose class was measured.
+    pub fn class(&self) -> Option<Class> {
+        let mut votes = Class::ALL.map(|class| (class, 0.0));
+        for (row, point) in self.iter() {
+            if let Some(class) = row.instance.class
+                && self.subject.traits.is_like(&row.instance.subject.traits)
+            {
+                votes[class as usize].1 += point.weight;
+            }
+        }
+        let cast = votes
+            .into_iter()
+            .filter(|&(class, vote)| class != Class::Unknown && vote > 0.0);
+        cast.max_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|(class, _)| class)
+    }
+
+    /// How a score with these slopes changes with each weight.
+    pub fn gradient(&self, slopes: &[Slope]) -> Terms<TERMS> {
+        let mut gradient = Terms([0.0; TERMS]);
+        let ceiling = self.subject.ceiling();
+        for ((row, point), slope) in self.iter().zip(slopes) {
+            let by_stretch = if point.value < ceiling {
+                slope.by_value
+            } else {
+                0.0
+            };
+            for term in 0..DISTANCES {
+                gradient.0[term] -= slope.by_weight * row.terms.0[term];
+            }
+            for term in DISTANCES..GUESSES {
+                gradient.0[term] += by_stretch * row.terms.0[term];
+            }
+        }
+        for (guess, slope) in slopes[self.rows.len()..].iter().enumerate() {
+            gradient.0[GUESSES + guess] = -slope.by_weight;
+            gradient[Term::GuessCpus] -= slope.by_weight * tilt(&self.subject, guess);
+        }
+        gradient
+    }
+
+    /// Where the last five runs of this very work agree, nothing that was learned outvotes them.
+    fn trust_agreeing_twins(&mut self) {
+        let is_twin = |row: &Row| self.subject.traits.is_twin(&row.instance.subject.traits);
+        let twins = (0..self.rows.len()).filter(|&place| is_twin(&self.rows[place]));
+        let twins: Vec<_> = twins.take(ENOUGH).collect();
+        let is_whole = |&place: &usize| {
+            !self.points[place].is_bound && !self.rows[place].instance.went_wrong()
+        };
+        let runs = twins.iter().map(|&place| self.points[place].value);
+        let (shortest, longest) = (
+            runs.clone().fold(f32::MAX, f32::min),
+            runs.fold(0.0, f32::max),
+        );
+        if twins.len() < ENOUGH || !twins.iter().all(is_whole) || longest > 1.25 * shortest + 30.0 {
+            return;
+        }
+        let theirs: f32 = twins.iter().map(|&place| self.points[place].weight).sum();
+        let rest = self.total_weight() - theirs;
+        let boost = (rest * AGREEMENT / (1.0 - AGREEMENT) / theirs).max(1.0);
+        for place in twins {
+            self.points[place].weight *= boost;
+        }
+    }
+
+    /// The first of a batch to finish are its shortest. So each sibling that runs weighs as much as
+    /// each that has finished, counting those that have no row.
+    fn weigh_running_siblings(&mut self, candidates: &Candidates) {
+        let is_sibling = |other: &Subject| self.subject.is_same_batch(other);
+        let running = candidates
+            .running
+            .iter()
+            .filter(|job| is_sibling(&job.subject))
+            .count();
+        if running == 0 {
+            return;
+        }
+        let (mut finished, mut weight, mut sampled) = (0.0, 0.0, Vec::new());
+        for (place, (row, point)) in self.iter().enumerate() {
+            match (is_sibling(&row.instance.subject), row.is_running()) {
+                (true, true) => sampled.push(place),
+                (true, false) => {
+                    finished += row.instance.stands_for as f32;
+                    weight += point.weight;
+                }
+                (false, _) => {}
+            }
+        }
+        if finished > 0.0 {
+            let each = weight / finished * running as f32 / sampled.len() as f32;
+            sampled
+                .into_iter()
+                .for_each(|place| self.points[place].weight = each);
+        }
+    }
+}
+
+/// A row's point, with its distance where its weight will be.
+#[inline(always)]
+fn distant_point(subject: &Subject, row: &Row, weights: &[f32; TERMS], offset: f32) -> Point {
+    let terms = &row.terms.0;
+    let stretch = (DISTANCES..GUESSES)
+        .map(|term| terms[term] * weights[term])
+        .sum();
+    let run = row.run * exp(stretch);
+    let ceiling = subject.ceiling();
+    Point {
+        value: run.max(1.0).min(ceiling),
+        weight: offset + dot(distances(terms), distances(weights)),
+        is_bound: row.is_bound & (run < ceiling),
+    }
+}
+
+fn distances(terms: &[f32]) -> &[f32; DISTANCES] {
+    terms
+        .first_chunk()
+        .expect("the terms of the distance come first")
+}
+
+/// The same for the guesses. The last lies above every bound, which can then hand its weight on.
+fn distant_guesses(
+    subject: &Subject,
+    known: &[Point],
+    weights: &[f32; TERMS],
+) -> [Point; GUESS_COUNT] {
+    array::from_fn(|guess| {
+        let value = match guess.checked_sub(QUICK.len()).map(|place| SHARES[place]) {
+            None => QUICK[guess].min(subject.ceiling()),
+            Some(share) if subject.limit.is_some() => share * subject.ceiling(),
+            Some(1.0) => known
+                .iter()
+                .map(|point| 1.5 * point.value)
+                .fold(HALF_A_DAY, f32::max),
+            Some(share) => share * share.sqrt() * HALF_A_DAY,
+        };
+        let tilt = weights[Term::GuessCpus as usize] * tilt(subject, guess);
+        Point {
+            value: value.max(1.0),
+            weight: weights[GUESSES + guess] + tilt,
+            is_bound: false,
+        }
+    })
+}
+
+/// Positive for the long guesses of a wide job and the short guesses of a narrow one.
+fn tilt(subject: &Subject, guess: usize) -> f32 {
+    let width = subject.traits.sizes[size::CPUS] / 2.0 - 1.0;
+    let length = 2.0 * guess as f32 / (GUESS_COUNT - 1) as f32 - 1.0;
+    if width.is_nan() { 0.0 } else { width * length }
+}

@@ -1,0 +1,85 @@
+//! What is known of a job at its submission, in the form in which it is compared.
+
+use foretime_job::{Fingerprint, Seconds, Submission, UnixTime};
+use serde::{Deserialize, Serialize};
+
+use crate::traits::{Traits, size};
+
+/// Submissions this close may come from one loop.
+const BATCH_WINDOW: Seconds = Seconds::from_minutes(10);
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Subject {
+    pub traits: Traits,
+    pub submit: UnixTime,
+    pub limit: Option<Seconds>,
+    /// A hash of the array's id; zero outside an array.
+    array: u32,
+    /// Whether it came in the first seconds of a fifth minute, as jobs from cron do.
+    pub is_punctual: bool,
+}
+
+impl Subject {
+    pub fn of(submission: &Submission, array: Option<&str>) -> Self {
+        Self {
+            traits: Traits::of(submission),
+            submit: submission.at,
+            limit: submission.limit.seconds().filter(|limit| limit.0 > 0),
+            array: array.map_or(0, hash),
+            is_punctual: submission.at.0.rem_euclid(300) < 15,
+        }
+    }
+
+    /// The longest that it can run, in seconds.
+    pub fn ceiling(&self) -> f32 {
+        self.limit.map_or(f32::MAX, |limit| limit.0 as f32)
+    }
+
+    /// The seconds between the two submissions.
+    pub fn apart(&self, other: &Self) -> u32 {
+        self.submit
+            .0
+            .abs_diff(other.submit.0)
+            .try_into()
+            .unwrap_or(u32::MAX)
+    }
+
+    pub fn is_same_array(&self, other: &Self) -> bool {
+        (self.array != 0) & (self.array == other.array)
+    }
+
+    /// Whether the two are tasks of one array, or like jobs sent together with one request.
+    #[inline]
+    pub fn is_same_batch(&self, other: &Self) -> bool {
+        self.is_same_array(other)
+            || (self.apart(other) < BATCH_WINDOW.0
+                && self.limit == other.limit
+                && self.traits.growth(&other.traits, size::CPUS) == 0.0
+                && self.traits.is_like(&other.traits))
+    }
+}
+
+/// How the user's last job had gone when one was submitted. A quick resubmission after a crash, say,
+/// fares as earlier ones did.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Context {
+    /// The logarithms of the pause since that job's end and of its run; NaN if there was none.
+    pub pause: f32,
+    pub last_run: f32,
+}
+
+impl Context {
+    /// `last` is the end and the run time of the last job to finish before `submit`.
+    pub fn after(last: Option<(UnixTime, Seconds)>, submit: UnixTime) -> Self {
+        let log = |time: Seconds, blur: f32| (time.0 as f32 + blur).ln();
+        Self {
+            pause: last.map_or(f32::NAN, |(end, _)| log(submit.since(end), 60.0)),
+            last_run: last.map_or(f32::NAN, |(_, run)| log(run, 10.0)),
+        }
+    }
+}
+
+/// Never zero.
+pub fn hash(text: &str) -> u32 {
+    (Fingerprint::of(text).0.get() as u32).max(1)
+}
