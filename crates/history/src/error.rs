@@ -31,6 +31,8 @@ pub enum Problem {
          and PBS and Torque accounting logs"
     )]
     UnknownFormat,
+    #[error("this is {0}")]
+    Packed(&'static str),
     #[error("line {line} is longer than {} MiB, which no scheduler writes", crate::text::LONGEST_RECORD >> 20)]
     TooLong { line: u64 },
     #[error("the columns {} are missing. This gives all that foretime can use:\n  {}", .0.join(", "), sacct_command())]

@@ -25,7 +25,7 @@ pub enum Format {
 impl Format {
     /// The first line that is recognised decides, so a title or a torn line above it does no harm.
     pub(crate) fn detect(text: &Text, options: &Options) -> Option<Self> {
-        if json::recognises(text.head()) {
+        if json::start(text.head()).is_some() {
             return Some(Self::SacctJson);
         }
         let recognised = text.first_lines().find_map(|line| {

@@ -69,7 +69,7 @@ fn read_into(source: Box<dyn Read + '_>, options: &Options, sink: &mut Sink) -> 
         Format::Swf => swf::read(text.lines(), sink),
         Format::Pbs => pbs::read(text.lines(), sink),
         Format::Sacct => slurm::table::read(text, options, sink),
-        Format::SacctJson => slurm::json::read(text.into_bytes(), options, sink),
+        Format::SacctJson => slurm::json::read(text, options, sink),
         Format::Jobcomp => slurm::jobcomp::read(text.lines(), options, sink),
     }?;
     match sink.summary.first_fault() {

@@ -20,6 +20,8 @@ pub struct Summary {
     pub skipped: BTreeMap<Reason, Skipped>,
     /// Columns that a table was read without, though estimates are much poorer for it.
     pub lacking: BTreeSet<&'static str>,
+    /// The zone that local times were taken to be in, if there were any.
+    pub time_zone: Option<String>,
     #[serde(skip)]
     pub facts: Facts,
 }
@@ -112,6 +114,7 @@ impl Summary {
         self.jobs += other.jobs;
         self.steps += other.steps;
         self.lacking.extend(other.lacking);
+        self.time_zone = self.time_zone.take().or(other.time_zone);
         for (reason, more) in other.skipped {
             let skipped = self.skipped.entry(reason).or_default();
             skipped.rows += more.rows;
@@ -160,7 +163,12 @@ impl fmt::Display for Summary {
             write!(f, " with {}", Count(self.steps, "step"))?;
         }
         if !self.formats.is_empty() {
-            let formats: Vec<_> = self.formats.iter().map(Format::to_string).collect();
+            let mut formats: Vec<_> = self.formats.iter().map(Format::to_string).collect();
+            formats.extend(
+                self.time_zone
+                    .iter()
+                    .map(|zone| format!("times taken as {zone}")),
+            );
             write!(f, " ({})", formats.join(", "))?;
         }
         f.write_str(".")?;

@@ -12,7 +12,26 @@ use crate::Problem;
 pub(crate) const LONGEST_RECORD: usize = 16 << 20;
 /// How many bytes the form of a history is told from.
 const HEAD: u64 = 256 << 10;
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+/// How other packed files begin, and what to do with them.
+const PACKED: [(&[u8], &str); 4] = [
+    (
+        b"PK\x03\x04",
+        "a workbook or zip archive; save it as CSV, or unpack it",
+    ),
+    (
+        b"\xfd7zX",
+        "packed by xz; pipe it from xzcat, and give - as the file",
+    ),
+    (
+        b"\x28\xb5\x2f\xfd",
+        "packed by zstd; pipe it from zstdcat, and give - as the file",
+    ),
+    (
+        b"BZh9",
+        "packed by bzip2; pipe it from bzcat, and give - as the file",
+    ),
+];
 
 type Source<'a> = Box<dyn Read + 'a>;
 
@@ -22,10 +41,13 @@ pub(crate) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub fn open(source: Source<'a>) -> io::Result<Self> {
-        let (magic, mut source) = peek(source, GZIP_MAGIC.len() as u64)?;
-        if magic == GZIP_MAGIC {
-            source = Box::new(MultiGzDecoder::new(source));
+    pub fn open(source: Source<'a>) -> Result<Self, Problem> {
+        let (magic, mut source) = peek(source, 4)?;
+        if let Some((_, advice)) = PACKED.iter().find(|(start, _)| magic == *start) {
+            return Err(Problem::Packed(advice));
+        }
+        if magic.starts_with(GZIP_MAGIC) {
+            source = Box::new(Gunzip(MultiGzDecoder::new(source)));
         }
         // A job's name can be any bytes, and a spreadsheet can save as UTF-16.
         let decoded = DecodeReaderBytesBuilder::new()
@@ -72,6 +94,21 @@ impl<'a> Text<'a> {
             line: String::new(),
             number: 0,
         }
+    }
+}
+
+/// Says whose error an "unexpected end of file" is.
+struct Gunzip<R>(MultiGzDecoder<R>);
+
+impl<R: Read> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let explain = |error: io::Error| {
+            io::Error::new(
+                error.kind(),
+                format!("its gzip is cut short or damaged ({error})"),
+            )
+        };
+        self.0.read(buffer).map_err(explain)
     }
 }
 

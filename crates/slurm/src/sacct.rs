@@ -2,10 +2,12 @@
 //! one query and sacct holds the whole of its answer in memory.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::ops::{ControlFlow, Range};
 
 use foretime_history::{Options, Problem, Reason, SACCT_FORMAT, Summary};
 use foretime_job::{Job, Seconds, UnixTime, Usage};
+use jiff::Timestamp;
 
 use crate::{Error, Slurm};
 
@@ -51,17 +53,17 @@ impl Slurm {
         span: Range<UnixTime>,
         ids: Option<String>,
     ) -> Result<(Vec<Job>, Summary), Error> {
-        let mut arguments = ["--allusers", "--duplicates", "--parsable2", "--noconvert"]
-            .map(String::from)
-            .to_vec();
-        arguments.extend([
+        let mut sacct = self.command("sacct");
+        // In UTC no hour comes twice, so a window's bounds are exact.
+        sacct.env("TZ", "UTC");
+        sacct.args(["--allusers", "--duplicates", "--parsable2", "--noconvert"]);
+        sacct.args([
             format!("--delimiter={}", delimiter()),
             format!("--format={SACCT_FORMAT}"),
-            format!("--starttime={}", unambiguous(span.start, |at, by| at - by)),
-            format!("--endtime={}", unambiguous(span.end, |at, by| at + by)),
+            format!("--starttime={}", in_utc(span.start)),
+            format!("--endtime={}", in_utc(span.end)),
         ]);
-        arguments.extend(ids.map(|ids| format!("--jobs={ids}")));
-        let text = self.run("sacct", arguments)?;
+        let text = self.output("sacct", sacct.args(ids.map(|ids| format!("--jobs={ids}"))))?;
         let mut jobs = Vec::new();
         let read = foretime_history::read(text.as_bytes(), "sacct", &Options::default(), |job| {
             jobs.push(job);
@@ -174,14 +176,89 @@ fn delimiter() -> String {
     std::iter::once('\x1f').chain(marks).collect()
 }
 
-/// sacct takes local times. One in the hour that the end of summer time repeats is moved out of it.
-fn unambiguous(at: UnixTime, widen: fn(UnixTime, Seconds) -> UnixTime) -> UnixTime {
-    let is_repeated = [at - Seconds::HOUR, at + Seconds::HOUR]
-        .iter()
-        .any(|other| other.to_string() == at.to_string());
-    if is_repeated {
-        widen(at, Seconds(2 * Seconds::HOUR.0))
-    } else {
-        at
+fn in_utc(at: UnixTime) -> impl Display {
+    let instant = Timestamp::from_second(at.0).unwrap_or(Timestamp::MAX);
+    instant.strftime("%Y-%m-%dT%H:%M:%S")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    /// 2026-01-01 in UTC.
+    const NEW_YEAR: UnixTime = UnixTime(1_767_225_600);
+
+    /// A stand-in, since a test cluster has no year behind it. It refuses more than five days, and
+    /// has a job that runs for a day and a half from every tenth midnight, and one still running.
+    const SACCT: &str = r#"#!/bin/sh
+for word; do case $word in
+    --starttime=*) from=$(date -d "${word#*=}" +%s);;
+    --endtime=*) to=$(date -d "${word#*=}" +%s);;
+    --jobs=*) by_id=1;;
+esac; done
+[ -z "$by_id" ] && [ $((to - from)) -gt 432000 ] && { echo 'Too wide of a date range' >&2; exit 1; }
+echo 'JobID|Submit|Start|End|State|TotalCPU'
+echo '99|1767225600|1767225600|Unknown|RUNNING|'
+for id in $(seq 0 36); do
+    start=$((1767225600 + id * 864000)); end=$((start + 129600))
+    [ $start -lt $to ] && [ $end -ge $from ] || continue
+    echo "$id|$start|$start|$end|COMPLETED|"
+    [ $start -ge $from ] && echo "$id.0|$start|$start|$start|COMPLETED|00:01"
+    echo "$id.1|$end|$end|$end|COMPLETED|00:02"
+done
+"#;
+
+    fn read_with(sacct: &str, days: u32) -> Vec<Result<Window, Error>> {
+        let folder = tempfile::tempdir().unwrap();
+        // Were this process to write it, a fork by another test could hold it open, and so busy.
+        let path = folder.path().join("sacct");
+        let mut write = std::process::Command::new("sh");
+        write
+            .args(["-c", r#"printf %s "$1" > "$0""#])
+            .arg(&path)
+            .arg(sacct)
+            .status()
+            .unwrap();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+        let slurm = Slurm::new(Some(folder.path().to_owned()));
+        slurm
+            .accounting(NEW_YEAR, NEW_YEAR + Seconds(days * Seconds::DAY.0))
+            .collect()
+    }
+
+    #[test]
+    fn a_year_that_is_refused_whole_is_read_in_windows_with_each_job_once_and_all_its_steps() {
+        let jobs: Vec<_> = read_with(SACCT, 365)
+            .into_iter()
+            .flat_map(|window| window.unwrap().jobs)
+            .collect();
+        let (running, ended): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| job.end.is_none());
+        let told: Vec<_> = ended
+            .iter()
+            .map(|job| (job.id.to_string(), job.usage.cpu_s))
+            .collect();
+        assert_eq!(
+            told,
+            Vec::from_iter((0..=36).map(|id| (id.to_string(), Some(3.0))))
+        );
+        assert_eq!(running.len(), 1);
+    }
+
+    #[test]
+    fn a_sacct_that_always_fails_is_reported_once_in_its_own_words() {
+        let windows = read_with(
+            "#!/bin/sh\necho 'accounting storage is disabled' >&2; exit 1",
+            30,
+        );
+        let [Err(error)] = &windows[..] else {
+            panic!("{windows:?}")
+        };
+        assert_eq!(
+            error.to_string(),
+            "sacct failed: accounting storage is disabled"
+        );
     }
 }

@@ -45,6 +45,7 @@ pub(crate) struct Calendar {
     zone: TimeZone,
     order: Option<DateOrder>,
     counts_days: bool,
+    used_zone: bool,
 }
 
 impl Calendar {
@@ -53,12 +54,23 @@ impl Calendar {
             zone: options.time_zone.clone().unwrap_or_else(TimeZone::system),
             order: options.date_order,
             counts_days: false,
+            used_zone: false,
         }
     }
 
     pub fn learn_from(&mut self, date: &str) {
         // Whatever is wrong with it is reported when its row is read.
         let _ = self.read(date);
+    }
+
+    /// The name of the zone, if any time was local.
+    pub fn zone_used(&self) -> Option<String> {
+        self.used_zone.then(|| {
+            self.zone
+                .iana_name()
+                .unwrap_or("this machine's zone")
+                .to_owned()
+        })
     }
 
     pub fn knows_order(&self) -> bool {
@@ -106,7 +118,8 @@ impl Calendar {
             .then(|| Moment::exactly(seconds as i64))
     }
 
-    fn place(&self, local: DateTime, offset: Option<Offset>) -> Option<Moment> {
+    fn place(&mut self, local: DateTime, offset: Option<Offset>) -> Option<Moment> {
+        self.used_zone |= offset.is_none();
         let at = |offset: Offset| Some(UnixTime(offset.to_timestamp(local).ok()?.as_second()));
         let (early, late) = match offset {
             Some(offset) => (offset, offset),

@@ -20,7 +20,7 @@ const UNITS: [(&str, u32); 6] = [
 pub fn parse_date(text: &str, now: UnixTime, options: &Options) -> Result<UnixTime, String> {
     let mut calendar = Calendar::new(options);
     let typed = text.trim().to_ascii_lowercase();
-    if let Some(at) = relative(&typed, now, &calendar) {
+    if let Some(at) = relative(&typed, now, &mut calendar) {
         return Ok(at);
     }
     let whole = match typed.as_bytes() {
@@ -45,12 +45,12 @@ pub fn parse_date(text: &str, now: UnixTime, options: &Options) -> Result<UnixTi
     }
 }
 
-fn relative(typed: &str, now: UnixTime, calendar: &Calendar) -> Option<UnixTime> {
+fn relative(typed: &str, now: UnixTime, calendar: &mut Calendar) -> Option<UnixTime> {
     let today = calendar
         .zone
         .to_datetime(Timestamp::from_second(now.0).ok()?)
         .date();
-    let midnight = |day: jiff::civil::Date| Some(calendar.place(day.into(), None)?.early);
+    let mut midnight = |day: jiff::civil::Date| Some(calendar.place(day.into(), None)?.early);
     match typed {
         "now" => Some(now),
         "today" | "midnight" => midnight(today),

@@ -49,11 +49,11 @@ pub(crate) fn read(mut lines: Lines, options: &Options, sink: &mut Sink) -> Resu
             record.clear();
         }
     }
-    if record.is_empty() {
-        Ok(())
-    } else {
-        conclude(&record, first_line, &mut calendar, sink)
+    if !record.is_empty() {
+        conclude(&record, first_line, &mut calendar, sink)?;
     }
+    sink.summary.time_zone = calendar.zone_used();
+    Ok(())
 }
 
 fn conclude(record: &str, line: u64, calendar: &mut Calendar, sink: &mut Sink) -> Result<(), Halt> {

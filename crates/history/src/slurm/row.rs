@@ -46,14 +46,28 @@ impl<'a> Row<'a> {
     }
 }
 
-/// A whole number, also as sacct abbreviates it (`2K`) or a spreadsheet dresses it (`4.0`).
+/// A whole number, also as sacct abbreviates it (`2K`) or a spreadsheet dresses it (`4.0`, `1,440`).
 pub(super) fn count(text: &str) -> Option<u32> {
-    text.parse().ok().or_else(|| {
+    text.parse().ok().or_else(|| grouped(text)).or_else(|| {
         let (number, unit) = text
             .strip_suffix('K')
             .map_or((text, 1.0), |number| (number, 1024.0));
         let value = number.parse::<f64>().ok()? * unit;
         let is_whole = unit > 1.0 || value.fract() == 0.0;
         (is_whole && (0.0..=u32::MAX.into()).contains(&value)).then_some(value.round() as u32)
+    })
+}
+
+/// A count has no fraction, so whatever stands before three digits separates thousands.
+fn grouped(text: &str) -> Option<u32> {
+    let mut groups = text.split([',', '.', ' ', '\u{a0}', '\u{202f}']);
+    let first: u32 = groups
+        .next()
+        .filter(|group| group.len() <= 3)?
+        .parse()
+        .ok()?;
+    groups.try_fold(first, |sum, group| {
+        sum.checked_mul(1000)?
+            .checked_add(group.parse().ok().filter(|_| group.len() == 3)?)
     })
 }

@@ -119,9 +119,11 @@ pub(super) fn limit(row: &Row) -> Result<Limit, Fault> {
         // A fixed width cuts `10-00:00:00` and `Partition_Limit` short.
         Some(cut) if cut.contains('-') => Limit::from_slurm(cut.trim_end_matches(':')).ok(),
         Some(cut) if cut.starts_with("Partition") => Some(Limit::Unset),
-        _ => Limit::from_slurm(text)
-            .ok()
-            .or_else(|| Limit::from_slurm(text.strip_suffix(".0")?).ok()),
+        _ => Limit::from_slurm(text).ok().or_else(|| {
+            Some(Limit::Of(Seconds::from_minutes(
+                count(text).filter(|&minutes| minutes > 0)?,
+            )))
+        }),
     };
     let field = if row.get(Field::TimelimitRaw).is_some() {
         Field::TimelimitRaw

@@ -4,7 +4,7 @@
 mod shape;
 
 use std::fmt;
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Read};
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
@@ -13,20 +13,29 @@ use super::row::Fault;
 use super::steps::Gathering;
 use crate::dates::Calendar;
 use crate::sink::{Halt, Sink};
+use crate::text::Text;
 use crate::{Options, Problem, Reason};
 use shape::JsonJob;
 
-pub(crate) fn recognises(head: &str) -> bool {
-    head.trim_start()
-        .strip_prefix(['{', '['])
-        .is_some_and(|rest| rest.trim_start().starts_with(['"', '{', ']']))
+/// Where the JSON begins: at the start, or below warnings of sacct's that were saved with it.
+pub(crate) fn start(head: &str) -> Option<usize> {
+    let is_preamble = |line: &&str| line.trim().is_empty() || line.starts_with("sacct: ");
+    let start = head
+        .split_inclusive('\n')
+        .take_while(is_preamble)
+        .map(str::len)
+        .sum();
+    let inside = head[start..].trim_start().strip_prefix(['{', '['])?;
+    inside
+        .trim_start()
+        .starts_with(['"', '{', ']'])
+        .then_some(start)
 }
 
-pub(crate) fn read(
-    mut source: std::io::BufReader<impl Read>,
-    options: &Options,
-    sink: &mut Sink,
-) -> Result<(), Halt> {
+pub(crate) fn read(text: Text, options: &Options, sink: &mut Sink) -> Result<(), Halt> {
+    let preamble = start(text.head()).unwrap_or(0);
+    let mut source = text.into_bytes();
+    io::copy(&mut source.by_ref().take(preamble as u64), &mut io::sink())?;
     let mut reader = Reader {
         calendar: Calendar::new(options),
         sink,
@@ -49,7 +58,7 @@ pub(crate) fn read(
 }
 
 /// Whether anything follows.
-fn skip_space(source: &mut impl BufRead) -> std::io::Result<bool> {
+fn skip_space(source: &mut impl BufRead) -> io::Result<bool> {
     loop {
         match source.fill_buf()?.first() {
             Some(byte) if byte.is_ascii_whitespace() => source.consume(1),

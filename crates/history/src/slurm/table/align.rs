@@ -7,6 +7,9 @@ use super::column::Column;
 /// Beyond this many spare delimiters a record is not one job's.
 const MOST_SPARE: usize = 4096;
 
+/// The cost of a delimiter in a text that has another beside it, where an empty column is likelier.
+const DOUBLED: u32 = 5;
+
 /// Joins neighbours among `pieces` of `record` until there is one for each column, in the least
 /// surprising way that every column admits. Time and memory go as columns times spare pieces.
 pub(super) fn align(
@@ -33,11 +36,13 @@ pub(super) fn align(
             let begun = before
                 .filter(|_| column.admits(text))
                 .map(|cost| (cost + column.surprise(text), used));
-            let continued = ends
-                .last()
-                .copied()
-                .flatten()
-                .and_then(|(cost, from)| Some((cost + column.stretch(delimiter, text)?, from)));
+            let continued = ends.last().copied().flatten().and_then(|(cost, from)| {
+                let is_doubled = text.is_empty() || pieces[place + used - 1].is_empty();
+                Some((
+                    cost + column.stretch(delimiter, text)? + if is_doubled { DOUBLED } else { 0 },
+                    from,
+                ))
+            });
             ends.push(begun.into_iter().chain(continued).min());
         }
         best.push(ends);

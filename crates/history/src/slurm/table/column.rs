@@ -68,11 +68,15 @@ impl Column {
         !matches!(self.kind, Kind::Word | Kind::Text { .. })
     }
 
+    pub fn is_id(self) -> bool {
+        matches!(self.field, Some(Field::JobId | Field::JobIdRaw))
+    }
+
     /// A loose test: a value that is merely wrong should pass, and be reported by name later.
     pub fn admits(self, text: &str) -> bool {
         let text = text.trim_ascii().trim_matches('"');
         let Some(&first) = text.as_bytes().first() else {
-            return true;
+            return !self.is_id();
         };
         let starts_as = |word: &&str| {
             text.get(..word.len())
@@ -117,7 +121,7 @@ impl Column {
     pub fn stretch(self, delimiter: &str, text: &str) -> Option<u32> {
         let is_list = matches!(self.field, Some(Field::NodeList | Field::Partition));
         match self.kind {
-            Kind::Text { doubt } => Some(doubt + if text.is_empty() { 4 } else { 0 }),
+            Kind::Text { doubt } => Some(doubt),
             Kind::Resources if delimiter == "," && text.contains('=') && self.admits(text) => {
                 Some(0)
             }

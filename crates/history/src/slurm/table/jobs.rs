@@ -71,6 +71,7 @@ impl Jobs {
     }
 
     pub fn finish(self, sink: &mut Sink) -> Result<(), Halt> {
+        sink.summary.time_zone = self.calendar.zone_used();
         match (self.ambiguity, self.current) {
             (Some(problem), _) => Err(problem.into()),
             (None, Some(last)) => sink.job(last.finish()),

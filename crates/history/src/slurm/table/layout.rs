@@ -128,7 +128,7 @@ impl Layout {
     }
 
     fn has_id(&self) -> bool {
-        self.has(Field::JobId) || self.has(Field::JobIdRaw)
+        self.columns.iter().any(|column| column.is_id())
     }
 
     /// The columns without which no job can be placed in time.

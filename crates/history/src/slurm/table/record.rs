@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::column::Column;
+use super::column::{Column, Kind};
 use super::layout::{Layout, Separation};
 
 /// A line, with what its pieces say about it.
@@ -26,11 +26,17 @@ impl Line<'_> {
             .take(self.pieces.len())
             .enumerate()
             .filter(|(_, column)| column.is_strict());
-        let mut filled = strict.filter(|&(place, _)| !self.piece(place).trim_ascii().is_empty());
+        let mut filled = strict.filter(|&(place, column)| {
+            column.is_id() || !self.piece(place).trim_ascii().is_empty()
+        });
         self.pieces.len() > 1
             && filled
                 .next()
                 .is_some_and(|(place, column)| column.admits(self.piece(place)))
+    }
+
+    fn has_odd_quotes(&self) -> bool {
+        self.text.matches('"').count() % 2 == 1
     }
 
     /// Nothing but separators, as a spreadsheet saves an empty row.
@@ -84,7 +90,10 @@ impl Record {
             .columns
             .last()
             .is_some_and(|last| last.admits(line.piece(more)));
-        self.has_open_quote ^= counts_quotes && line.text.matches('"').count() % 2 == 1;
+        if counts_quotes && line.has_odd_quotes() {
+            self.has_open_quote =
+                !self.has_open_quote && (0..=more).any(|place| line.piece(place).starts_with('"'));
+        }
     }
 
     pub fn takes(&self, line: &Line, layout: &Layout) -> Belongs {
@@ -107,6 +116,7 @@ impl Record {
                 let width = widths.iter().sum::<usize>() + widths.len();
                 surely_if(!opens && self.text.len() + line.text.len() < width)
             }
+            _ if self.has_open_quote && line.has_odd_quotes() => Belongs::Surely,
             _ if self.pieces < columns.len() || self.has_open_quote => {
                 surely_if(!opens || (self.opened_well && !is_full))
             }
@@ -120,7 +130,7 @@ impl Record {
     }
 
     fn ends_in_text(&self, layout: &Layout) -> bool {
-        let is_text = |last: &Column| matches!(last.kind, super::column::Kind::Text { .. });
+        let is_text = |last: &Column| matches!(last.kind, Kind::Text { .. });
         layout.columns.last().is_some_and(is_text) && !self.text.ends_with('"')
     }
 }

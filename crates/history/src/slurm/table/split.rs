@@ -83,8 +83,8 @@ impl Splitter {
     /// `pieces` are the record's, from [`Self::cut`]. `None` if they cannot be made to fit.
     pub fn row<'a>(&'a mut self, record: &'a str, pieces: &[Range<usize>]) -> Option<Row<'a>> {
         let fits = pieces.len() == self.layout.columns.len();
-        let may_be_quoted =
-            record.contains('"') && (!fits || self.expects_quotes() || record.contains("\"\""));
+        let may_be_quoted = record.contains('"')
+            && (!fits || self.expects_quotes() || record.contains("\"\"") || record.contains('\n'));
         let (text, cells) = if may_be_quoted && self.unquote(record) {
             (self.unquoted.as_str(), self.cells.as_slice())
         } else if fits {
