@@ -2,9 +2,13 @@
 //! once: `cargo test -p foretime-tests -- --test-threads=12`.
 
 mod access;
+mod agent;
+mod audit;
 mod backfill;
 mod classes;
+mod doctor;
 mod faults;
+mod history;
 mod job_guards;
 mod learning;
 mod modes;
@@ -12,3 +16,4 @@ mod plugin;
 mod site_guards;
 mod waiting;
 mod watcher;
+mod withdraw;
