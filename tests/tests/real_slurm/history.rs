@@ -1,0 +1,119 @@
+//! Histories read from a real slurmdbd, and imported into a real server.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use foretime_job::script::{arguments_fingerprint, folder_fingerprint};
+use foretime_rig::{Daemon, HOME, Slurm};
+use foretime_tests::{Setup, Site, eventually};
+use serde_json::Value;
+
+/// Read by lines and pipes, this name would give root a job of its own.
+const NAME: &str = "a|b\n7|7|c|root|x";
+
+fn json(line: &str, site: &Site) -> Value {
+    serde_json::from_str(&site.user(&format!("{line} 2>/dev/null"))).unwrap()
+}
+
+fn live_accounting_is_read_within_the_sites_limit(site: &mut Site) {
+    let conf = OpenOptions::new()
+        .append(true)
+        .open(format!("{HOME}/etc/slurmdbd.conf"));
+    writeln!(conf.unwrap(), "MaxQueryTimeRange=10-00").unwrap();
+    site.stop(Daemon::Slurmdbd);
+    site.start(Daemon::Slurmdbd);
+    let year = || {
+        site.attempt_as("u1", "sacct -a -S now-365days")
+            .unwrap_or_else(|refusal| refusal)
+    };
+    eventually(year, |said| said.contains("Too wide"));
+
+    site.write("odd.sh", "#!/bin/sh\nsrun true\nexit 3\n");
+    site.sbatch("u2", &format!("-t 5 -J '{NAME}' odd.sh in.dat"));
+    site.sbatch("u2", "-t 5 -a 1-2 --wrap 'true | true'");
+    let states = |jobs: &Value| {
+        jobs.as_array()
+            .unwrap()
+            .iter()
+            .map(|job| job["state"].clone())
+            .collect::<Vec<_>>()
+    };
+    let all_ended = |jobs: &Value| states(jobs) == ["failed", "completed", "completed"];
+    let recent = eventually(
+        || json("foretime jobs --sacct --since 1h --json", site),
+        all_ended,
+    );
+    assert_eq!(
+        json("foretime jobs --sacct --since 365d --json", site),
+        recent
+    );
+    assert_eq!(
+        (
+            &recent[0]["name"],
+            &recent[0]["user"],
+            &recent[0]["limit_s"]
+        ),
+        (&NAME.into(), &"u2".into(), &300.into())
+    );
+
+    site.admin("foretime import --sacct --since 1h");
+    let records = site.records();
+    assert_eq!(records.len(), 3, "a watched job and its import are one");
+    let job = &records
+        .iter()
+        .find(|record| record.job.array.is_none())
+        .unwrap()
+        .job;
+    assert_eq!(job.exit_code, Some(3));
+    assert_eq!(
+        job.submission.arguments,
+        arguments_fingerprint(&["odd.sh", "in.dat"])
+    );
+    assert_eq!(
+        job.submission.folder,
+        folder_fingerprint(format!("{HOME}/work"))
+    );
+}
+
+#[test]
+fn a_year_of_live_accounting_is_read_where_one_query_may_not_span_it() {
+    Setup::default()
+        .with_accounting()
+        .run(live_accounting_is_read_within_the_sites_limit);
+}
+
+#[test]
+fn an_old_slurms_live_accounting_is_read_too() {
+    let setup = Setup::default().slurm(Slurm::Bookworm).with_accounting();
+    setup.run(live_accounting_is_read_within_the_sites_limit);
+}
+
+#[test]
+fn an_interrupted_import_is_finished_by_another_and_a_third_changes_nothing() {
+    Setup::default().run(|site| {
+        let first = foretime_job::UnixTime::now().0 - 86_400;
+        let row = |id: i64| format!("{id}|u1|{0}|{0}|60|30|COMPLETED\n", first + id);
+        let rows: String = (1..=12_000).map(row).collect();
+        site.write("jobs.txt", &format!("JobID|User|Submit|Start|ElapsedRaw|Timelimit|State\n{rows}"));
+        let import = |site: &Site| -> Value { serde_json::from_str(&site.admin("foretime import jobs.txt --json 2>/dev/null")).unwrap() };
+
+        // The pipe stays open, so this import is in the middle of its input when both sides die.
+        site.admin("mkfifo pipe; (head -n 11000 jobs.txt; exec sleep 600) >pipe 2>/dev/null & echo $! >pids; \
+            foretime import pipe >/dev/null 2>&1 & echo $! >>pids");
+        eventually(|| site.records().len(), |&stored| stored > 0);
+        site.kill(Daemon::Server);
+        site.admin("kill -KILL $(cat pids) || true");
+        site.start(Daemon::Server);
+        eventually(|| site.attempt("foretime import /dev/null"), Result::is_ok).unwrap();
+
+        let kept = site.records().len();
+        assert!((1..11_000).contains(&kept), "{kept}");
+        let second = import(site);
+        assert_eq!([&second["added"], &second["updated"], &second["unchanged"]], [12_000 - kept, 0, kept]);
+        let stored = || serde_json::to_value(site.records()).unwrap();
+        let whole = stored();
+        assert_eq!(import(site)["unchanged"], 12_000);
+        assert!(stored() == whole);
+        assert!(site.attempt_as("u1", "foretime import jobs.txt").is_err(), "only an admin imports");
+    });
+}
