@@ -75,6 +75,8 @@ impl Text<'_> {
     /// Of a long array, those that went wrong and then those that ran longest.
     fn write_tasks(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut tasks = self.records.to_vec();
+        // Shorter first, so that task 9 comes before task 10.
+        tasks.sort_by_key(|task| (task.job.id.len(), &task.job.id));
         if tasks.len() > MOST_TASKS {
             let is_sound =
                 |state| matches!(state, State::Completed | State::Running | State::Pending);

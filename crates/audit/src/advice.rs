@@ -125,7 +125,15 @@ fn other_time(records: &[&Record]) -> Option<String> {
 }
 
 fn fewer_cpus(records: &[&Record]) -> Option<String> {
-    let use_of = |record: &Record| Some((cores_used(record)?, record.job.cpus()?.0));
+    // Threads that had to wait for a core would have used one.
+    let use_of = |record: &Record| {
+        let waiting = record
+            .measured
+            .as_ref()
+            .and_then(cores_awaited)
+            .unwrap_or(0.0);
+        Some((cores_used(record)? + waiting, record.job.cpus()?.0))
+    };
     let (used, held) = telling(records)
         .filter_map(use_of)
         .max_by(|a, b| a.0.total_cmp(&b.0))?;
@@ -133,7 +141,7 @@ fn fewer_cpus(records: &[&Record]) -> Option<String> {
     let enough = (used - 0.05).ceil().max(1.0);
     (held > 1 && used < LITTLE * f64::from(held)).then(|| {
         format!(
-            "{} kept {used:.1} of its {held} CPUs busy on average. Ask for {enough} CPU{}, unless \
+            "{} had work for {used:.1} of its {held} CPUs on average. Ask for {enough} CPU{}, unless \
              it needs them all in bursts.",
             subject(records, "The busiest task"),
             if enough > 1.0 { "s" } else { "" },
@@ -143,7 +151,7 @@ fn fewer_cpus(records: &[&Record]) -> Option<String> {
 
 fn crowded(records: &[&Record]) -> Option<String> {
     let measured = typical(records)?;
-    let waiting = crate::share(measured.totals.cpu_wait_s?, measured.observed_s)?;
+    let waiting = cores_awaited(measured)?;
     let working = measured.cores_used?;
     // Only a job that fills its own CPUs can be crowding itself; otherwise neighbours are.
     let held = records.iter().find_map(|record| record.job.cpus())?;
@@ -154,6 +162,10 @@ fn crowded(records: &[&Record]) -> Option<String> {
             waiting + working,
         )
     })
+}
+
+fn cores_awaited(measured: &Summary) -> Option<f64> {
+    crate::share(measured.totals.cpu_wait_s?, measured.observed_s)
 }
 
 fn less_memory(records: &[&Record]) -> Option<String> {

@@ -78,16 +78,21 @@ fn an_array_is_advised_by_its_most_demanding_tasks() {
         measured(job(16, 0, 2), CpuBound, 1.0),
     ];
     assert_advises(&tasks, "--time=02:30:00");
-    assert_advises(
-        &tasks,
-        "2.5 of its 16 CPUs busy on average. Ask for 3 CPUs,",
-    );
+    assert_advises(&tasks, "2.5 of its 16 CPUs on average. Ask for 3 CPUs,");
 }
 
 #[test]
 fn a_task_that_failed_late_still_needs_its_time() {
     let tasks = [job(1, 0, 1), in_state(job(1, 0, 2), State::Failed)];
     assert_advises(&tasks, "--time=02:30:00");
+}
+
+#[test]
+fn a_job_that_a_crowded_node_held_back_keeps_its_cpus() {
+    let starved = changed(measured(job(8, 0, 7), CpuBound, 2.0), |r| {
+        r.measured.as_mut().unwrap().totals.cpu_wait_s = Some(6.0 * 7.0 * 3600.0);
+    });
+    assert_eq!(advice(&[starved]), "");
 }
 
 #[test]
