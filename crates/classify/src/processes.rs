@@ -13,6 +13,9 @@ const MAX_NAMES: usize = 64;
 /// How many single processes a profile lists, and how many sums by name after them.
 const LISTED_ALONE: usize = 8;
 const LISTED_BY_NAME: usize = 4;
+/// A process under both of these did too little to have a class.
+const LEAST_CPU_S: f64 = 0.05;
+const LEAST_BUSY_S: f64 = 1.0;
 const OTHERS: &str = "(others)";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -56,13 +59,16 @@ impl Process {
 
     fn task(&self, observed: Observed) -> Task {
         let shares: Shares = self.busy.by_class().into_iter().collect();
+        // Waiting for a CPU can make the few milliseconds of a start look longer.
+        let is_trivial =
+            self.counters.cpu().as_secs_f64() < LEAST_CPU_S && self.busy_s() < LEAST_BUSY_S;
         Task {
             name: self.name.clone(),
             pid: self.id,
             node: None,
             processes: self.count,
             busy_s: rounded(self.busy_s()),
-            class: (self.busy_s() > 0.0).then(|| shares.class()),
+            class: (!is_trivial).then(|| shares.class()),
             totals: Totals::of(&self.counters, observed),
         }
     }

@@ -56,7 +56,7 @@ pub struct Task {
     pub processes: u64,
     /// The time that its threads did not merely wait for others.
     pub busy_s: f64,
-    /// The class of that time; `None` if there was none.
+    /// The class of that time; `None` if there was next to none.
     pub class: Option<Class>,
     pub totals: Totals,
 }

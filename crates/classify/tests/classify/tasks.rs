@@ -41,9 +41,12 @@ fn tasks_that_only_wait_weigh_nothing() {
     run(
         &mut profiler,
         5,
-        &[sleeping(), sleeping(), computing(), sleeping()],
+        &[sleeping(), cpu(1, 0), computing(), sleeping()],
     );
-    assert_eq!(phases(&profiler.profile()), [("cpu_user", 100)]);
+    let profile = profiler.profile();
+    assert_eq!(phases(&profile), [("cpu_user", 100)]);
+    let classes: Vec<_> = profile.tasks.iter().map(|task| task.class).collect();
+    assert_eq!(classes, [Some(Class::CpuBound), None, None, None]);
 }
 
 #[test]
