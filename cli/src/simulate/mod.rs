@@ -172,6 +172,10 @@ impl Args {
             wide_from_cpus: schedule.workload().wide_from(),
             wide: schedule.wide_waits(),
         };
+        anyhow::ensure!(
+            figures.makespan_s < Seconds(u32::MAX),
+            "the schedule would last over 136 years: check --cpus and the history's dates"
+        );
         if let Some(path) = &self.html {
             let title = replay.map_or("the square workload".into(), |_| self.source.input.name());
             let page = page::of(&title, &figures, schedule, replay);

@@ -19,7 +19,7 @@ pub struct Setting {
 impl Setting {
     /// The server's defaults.
     pub const DEFAULT: Self = Self {
-        quantile: 0.7,
+        quantile: 0.6,
         min_confidence: 0.3,
         max_limit: None,
     };

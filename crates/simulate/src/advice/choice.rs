@@ -8,7 +8,7 @@ use crate::closed_loop::Learner;
 use crate::{Estimator, Policy, Replay, Rule, Schedule, Setting};
 
 /// The defaults come first, and so win a tie.
-const QUANTILES: [f64; 4] = [Setting::DEFAULT.quantile, 0.3, 0.5, 0.9];
+const QUANTILES: [f64; 4] = [Setting::DEFAULT.quantile, 0.3, 0.45, 0.8];
 const MAX_LIMITS: [Option<Seconds>; 3] = [
     Setting::DEFAULT.max_limit,
     Some(Seconds::from_minutes(12 * 60)),

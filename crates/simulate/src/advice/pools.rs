@@ -39,22 +39,26 @@ pub(super) fn partition(job: &Job) -> &str {
     job.submission.partition.as_deref().unwrap_or_default()
 }
 
-/// The jobs of each pool, under the first name of its partitions.
-fn by_shared_nodes(history: &[Job]) -> BTreeMap<&str, Vec<&Job>> {
+/// A cluster, and a partition of it.
+type Place<'a> = (&'a str, &'a str);
+
+fn place(job: &Job) -> Place<'_> {
+    (&job.cluster, partition(job))
+}
+
+/// The jobs of each pool, under the first of its partitions.
+fn by_shared_nodes(history: &[Job]) -> BTreeMap<Place<'_>, Vec<&Job>> {
     let mut joined = Joined::default();
-    let mut first_user = HashMap::new();
+    let mut first_seen_in = HashMap::new();
     for job in history.iter().filter(|job| job.run.is_some()) {
         if let Some(nodes) = &job.node_list {
-            let first = first_user.entry(first_node(nodes));
-            joined.join(first.or_insert(partition(job)), partition(job));
+            let first = first_seen_in.entry((&job.cluster, first_node(nodes)));
+            joined.join(*first.or_insert(place(job)), place(job));
         }
     }
     let mut pools = BTreeMap::<_, Vec<_>>::new();
     for job in history {
-        pools
-            .entry(joined.root(partition(job)))
-            .or_default()
-            .push(job);
+        pools.entry(joined.root(place(job))).or_default().push(job);
     }
     pools
 }
@@ -71,19 +75,19 @@ fn first_node(list: &str) -> Name {
     }
 }
 
-/// Disjoint sets of names, in which each name leads to a smaller one of its set.
+/// Disjoint sets of places, in which each leads to a smaller one of its set.
 #[derive(Default)]
-struct Joined<'a>(HashMap<&'a str, &'a str>);
+struct Joined<'a>(HashMap<Place<'a>, Place<'a>>);
 
 impl<'a> Joined<'a> {
-    fn root(&self, mut name: &'a str) -> &'a str {
-        while let Some(smaller) = self.0.get(name) {
-            name = smaller;
+    fn root(&self, mut place: Place<'a>) -> Place<'a> {
+        while let Some(&smaller) = self.0.get(&place) {
+            place = smaller;
         }
-        name
+        place
     }
 
-    fn join(&mut self, a: &'a str, b: &'a str) {
+    fn join(&mut self, a: Place<'a>, b: Place<'a>) {
         let (a, b) = (self.root(a), self.root(b));
         if a != b {
             self.0.insert(a.max(b), a.min(b));

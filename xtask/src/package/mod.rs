@@ -1,0 +1,92 @@
+//! `cargo xtask package`: a deb and an rpm for each role.
+
+mod archive;
+mod glibc;
+mod plugin;
+mod roles;
+
+use std::fs;
+use std::path::{self, PathBuf};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use foretime_rig::shell::find_program;
+use foretime_rig::{Binaries, Profile, Slurm, apt};
+
+use archive::{Format, Package};
+use plugin::Target;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Make only this kind of package
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// The Debian release whose Slurm the plugin is for
+    #[arg(long, value_enum, default_value_t)]
+    slurm: Slurm,
+    /// Make only the plugin's package, for the Slurm installed under DIR on this machine
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["slurm", "binaries"])]
+    slurm_prefix: Option<PathBuf>,
+    /// The package that holds slurmctld, or `none` [default: slurmctld, or slurm-slurmctld for rpm]
+    #[arg(long, value_name = "NAME")]
+    slurm_package: Option<String>,
+    /// Tells apart packages of the same version
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    revision: u32,
+    /// Build nothing: pack foretime, foretime-agent and SUITE/job_submit_foretime.so from here,
+    /// whichever glibc they need
+    #[arg(long, value_name = "DIR")]
+    binaries: Option<PathBuf>,
+    /// Where the packages go [default: target/packages]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let usual = Binaries::of(Profile::Release).0.with_file_name("packages");
+    let out = path::absolute(args.out.as_ref().unwrap_or(&usual))?;
+    fs::create_dir_all(&out)?;
+    let scratch = tempfile::tempdir()?;
+    require("readelf", "binutils")?;
+    let (target, plugin, binaries) = args.build()?;
+
+    for &format in args
+        .format
+        .as_ref()
+        .map_or(Format::value_variants(), std::slice::from_ref)
+    {
+        let mut packages = vec![target.package(format, &plugin, args.slurm_package.as_deref())?];
+        if let Some(binaries) = &binaries {
+            packages.extend(roles::all(format, binaries, scratch.path())?);
+        }
+        for package in packages {
+            println!("{}", format.pack(&package, args.revision, &out)?.display());
+        }
+    }
+    Ok(())
+}
+
+impl Args {
+    /// The Slurm that the plugin is for, the plugin, and the programs if they are wanted.
+    fn build(&self) -> Result<(Target, PathBuf, Option<Binaries>)> {
+        if let Some(prefix) = &self.slurm_prefix {
+            let target = Target::installed(prefix)?;
+            let plugin = target.build_here()?;
+            return Ok((target, plugin, None));
+        }
+        let target = Target::debian(self.slurm)?;
+        let binaries = match &self.binaries {
+            Some(folder) => Binaries(path::absolute(folder)?),
+            None => glibc::build_portably(self.slurm)?,
+        };
+        Ok((target, binaries.plugin(self.slurm), Some(binaries)))
+    }
+}
+
+/// Asks apt only for what is missing, so that a RHEL host with its own tools never needs it.
+fn require(program: &str, package: &str) -> Result<()> {
+    match find_program(program) {
+        Some(_) => Ok(()),
+        None => apt::install(&[package], &format!("for {program}")),
+    }
+}
