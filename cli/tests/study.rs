@@ -71,6 +71,26 @@ fn fit_gives_the_promised_keys() {
 }
 
 #[test]
+fn too_few_runs_get_a_simpler_model_unless_one_is_named() {
+    let desk = Desk::new();
+    desk.write("nine.csv", VALIDATION);
+    let fit = desk.json("fit nine.csv");
+    assert_eq!(fit["model"], "linear");
+    assert!(
+        fit["warnings"][0]
+            .as_str()
+            .unwrap()
+            .starts_with("too few runs")
+    );
+    desk.refuses("fit nine.csv --model quadratic", "needs at least 13 runs");
+    desk.write(
+        "five.csv",
+        String::from_iter(PAPER.split_inclusive('\n').take(6)),
+    );
+    desk.refuses("fit five.csv", "too few runs");
+}
+
+#[test]
 fn moving_rows_and_columns_or_saving_as_utf_16_changes_no_figure() {
     let desk = Desk::new();
     let mirrored = PAPER

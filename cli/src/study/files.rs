@@ -35,12 +35,11 @@ pub fn within<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Writes rows as CSV in which a spreadsheet finds no formula.
-pub fn write(out: impl Write, rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
+pub fn write(mut out: impl Write, rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
     let mut text = csv::Writer::from_writer(Vec::new());
     for row in rows {
         text.write_record(row.into_iter().map(Sheet::inert))?;
     }
-    let mut out = out;
     out.write_all(&text.into_inner()?)?;
     Ok(out.flush()?)
 }

@@ -29,9 +29,9 @@ pub struct Args {
     /// The decimal mark, point or comma, where the numbers leave it in doubt
     #[arg(long, value_name = "MARK")]
     pub decimal: Option<Decimal>,
-    /// The polynomial: linear, interaction or quadratic
-    #[arg(long, default_value_t)]
-    model: Order,
+    /// The polynomial: linear, interaction or quadratic [default: quadratic, if the runs allow]
+    #[arg(long)]
+    model: Option<Order>,
     /// Eliminate terms whose p-value is over this; 1 keeps every term
     #[arg(long, value_name = "P", default_value_t = Recipe::default().alpha, value_parser = alpha)]
     alpha: f64,
@@ -76,14 +76,18 @@ impl Args {
             categorical: self.categorical.clone(),
         };
         let recipe = Recipe {
-            order: self.model,
+            order: self.model.unwrap_or_default(),
             alpha: self.alpha,
             power: self.power,
+        };
+        let fit = match self.model {
+            Some(_) => Surface::fit,
+            None => Surface::fit_or_simpler,
         };
         files::within(&self.runs, || {
             let (runs, mut warnings) = sheet.runs(&columns)?;
             // What was left out may be the reason why the rest cannot be fitted.
-            let mut surface = Surface::fit(&runs, recipe).inspect_err(|_| show::warn(&warnings))?;
+            let mut surface = fit(&runs, recipe).inspect_err(|_| show::warn(&warnings))?;
             warnings.append(&mut surface.warnings);
             surface.warnings = warnings;
             Ok(surface)

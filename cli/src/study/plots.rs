@@ -21,6 +21,9 @@ const DOTS: (&str, Color) = ("", Color::Blue);
 /// Some factors, each at a value.
 type Held = Vec<(usize, Value)>;
 
+/// A name, and the points of a line.
+type Curve<'a> = (&'a str, Vec<(f64, f64)>);
+
 pub struct Slices<'a> {
     surface: &'a Surface,
     factors: &'a [Factor],
@@ -51,27 +54,55 @@ impl<'a> Slices<'a> {
         }
     }
 
+    /// All have one scale, so that the sizes of the effects can be compared.
     pub fn main_effects(&self) -> Vec<Plot> {
-        let plot = |(place, factor): (usize, &Factor)| {
-            let (name, y) = (printable(&factor.name), Axis::linear(&self.response));
+        let curves: Vec<_> = (0..self.factors.len())
+            .map(|place| self.curves(place))
+            .collect();
+        let heights = curves
+            .iter()
+            .flatten()
+            .flat_map(|curve| &curve.1)
+            .map(|point| point.1);
+        let heights = heights.filter(|height| height.is_finite());
+        let (low, high) = (heights.clone().reduce(f64::min), heights.reduce(f64::max));
+        let mut y = Axis::linear(&self.response);
+        if let Some((low, high)) = low.zip(high).filter(|(low, high)| low < high) {
+            let margin = (high - low) / 20.0;
+            y = y.range(low - margin, high + margin);
+        }
+        let plot = |(factor, curves): (&Factor, Vec<Curve>)| {
+            let name = printable(&factor.name);
             let title = format!("{} against {name}", self.response);
-            let curve = |held: &[(usize, Value)]| {
-                let at = |value| self.surface.typical(&[held, &[(place, value)]].concat());
-                across(factor, CURVE)
-                    .into_iter()
-                    .map(|value| (value.as_f64(), at(value)))
-                    .collect::<Vec<_>>()
-            };
+            let curves = curves.into_iter();
             if factor.range().is_none() {
-                return Plot::new(title, Axis::names(name, labels(factor)), y)
-                    .scatter(DOTS, curve(&[]));
+                let plot = Plot::new(title, Axis::names(name, labels(factor)), y.clone());
+                return plot.scatter(DOTS, curves.flat_map(|curve| curve.1));
             }
-            let plot = Plot::new(title, Axis::linear(name), y);
-            self.lines.iter().fold(plot, |plot, (level, held)| {
-                plot.line(level.as_str(), curve(held))
-            })
+            let plot = Plot::new(title, Axis::linear(name), y.clone());
+            curves.fold(plot, |plot, (level, points)| plot.line(level, points))
         };
-        self.factors.iter().enumerate().map(plot).collect()
+        self.factors.iter().zip(curves).map(plot).collect()
+    }
+
+    /// The model along one factor: each line along a numeric one, or the mean at each level.
+    fn curves(&self, place: usize) -> Vec<Curve<'_>> {
+        let factor = &self.factors[place];
+        let points = |held: &[(usize, Value)]| {
+            let height = |value| self.surface.typical(&[held, &[(place, value)]].concat());
+            let values = across(factor, CURVE).into_iter();
+            values
+                .map(|value| (value.as_f64(), height(value)))
+                .collect()
+        };
+        match factor.range() {
+            Some(_) => self
+                .lines
+                .iter()
+                .map(|(level, held)| (level.as_str(), points(held)))
+                .collect(),
+            None => vec![("", points(&[]))],
+        }
     }
 
     /// For each pair of numeric factors or, if there is no such pair, of any factors.

@@ -20,9 +20,10 @@ impl Fit<'_> {
         } else {
             "reduced "
         };
+        let fitted = &self.equations.subject;
         format!(
-            "{}: the {reduced}{} model of {} runs",
-            self.response, self.model, self.runs
+            "{fitted}: the {reduced}{} model of {} runs",
+            self.model, self.runs
         )
     }
 
@@ -102,8 +103,11 @@ impl Fit<'_> {
             let when = equation
                 .when
                 .iter()
-                .map(|(name, level)| format!("{name} {level}: "));
-            fold(&(when.collect::<String>() + &equation.text))
+                .map(|(name, level)| format!("{name} {level}"));
+            match list(when).as_str() {
+                "" => fold(&equation.text),
+                when => fold(&format!("{when}: {}", equation.text)),
+            }
         };
         self.equations.real.iter().flat_map(lines).collect()
     }

@@ -1,13 +1,15 @@
 //! The makespan paper's figures beside ours, and the time that a fit and a design take.
 
-use std::time::Instant;
+use std::time::Duration;
 
 use foretime_study::{
     Assignment, Columns, Comparison, Error, Factor, Mlp, Order, Plan, Rbf, Recipe, Run, Runs,
     Sheet, Surface, ln_determinant,
 };
+use nix::time::ClockId;
 
 const RUNS: &str = include_str!("../tests/study/data/makespan-runs-as-fitted.csv");
+const WHOLE: &str = include_str!("../tests/study/data/makespan-runs.csv");
 const VALIDATION: &str = include_str!("../tests/study/data/makespan-validation.csv");
 const SEEDS: u64 = 20;
 
@@ -15,7 +17,7 @@ fn main() -> Result<(), Error> {
     let runs = read(RUNS, "makespan")?;
     let surface = Surface::fit(&runs, Recipe::default())?;
     let (held_out, _) = Sheet::parse(VALIDATION, &["makespan"], None)?.runs_like(&runs)?;
-    fit(&surface);
+    fit(&surface)?;
     models(&surface, &held_out)?;
     designs(&runs)?;
     speed()
@@ -37,7 +39,7 @@ fn factors(specs: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Facto
         .collect()
 }
 
-fn fit(surface: &Surface) {
+fn fit(surface: &Surface) -> Result<(), Error> {
     let (statistics, anova) = (surface.statistics(), surface.anova());
     println!(
         "{}\n\n{:<22}{:>10}{:>10}",
@@ -78,12 +80,15 @@ fn fit(surface: &Surface) {
             ours.unwrap_or(f64::NAN)
         );
     }
+    let whole = Surface::fit(&read(WHOLE, "makespan")?, Recipe::default())?;
+    println!("R2 with whole cluster sizes {:.4}", whole.statistics().r2);
     if let Some(power) = surface.diagnostics().box_cox {
         println!(
             "Box-Cox power {} ({} to {}); the paper keeps 1",
             power.best, power.low, power.high
         );
     }
+    Ok(())
 }
 
 fn models(surface: &Surface, held_out: &[Run]) -> Result<(), Error> {
@@ -202,7 +207,15 @@ fn speed() -> Result<(), Error> {
     Ok(())
 }
 
+/// The result, and the seconds of CPU time that it took.
 fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
-    let start = Instant::now();
-    (work(), start.elapsed().as_secs_f64())
+    let now = || {
+        Duration::from(
+            ClockId::CLOCK_PROCESS_CPUTIME_ID
+                .now()
+                .expect("Linux has this clock"),
+        )
+    };
+    let start = now();
+    (work(), (now() - start).as_secs_f64())
 }

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, ValueEnum, value_parser};
+use foretime_study::Decimal;
 use serde::Serialize;
 
 pub use self::results::other_columns;
@@ -53,6 +54,9 @@ pub struct Args {
     /// In the simulator, give every run the one square workload of --seed, as on Slurm
     #[arg(long, conflicts_with = "draws")]
     same_jobs: bool,
+    /// The design's decimal mark, point or comma, where the numbers leave it in doubt
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -82,7 +86,7 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let trials = Trials::read(&args.design)?;
+    let trials = Trials::read(&args.design, args.decimal)?;
     let results = match (args.on, args.history.input.is_given()) {
         (Place::Slurm, true) => anyhow::bail!("a history can be replayed only in the simulator"),
         (Place::Slurm, false) => slurm::run(args, &trials)?,

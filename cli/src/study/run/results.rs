@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use foretime_study::{Sheet, same_name};
+use foretime_study::{Decimal, Sheet, same_name};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -123,7 +123,7 @@ impl<'a> Results<'a> {
         } else {
             text.rfind('\n').map_or(0, |end| end + 1)
         };
-        self.take_over(&Sheet::parse(&text[..kept], &[RUN], None)?)?;
+        self.take_over(&Sheet::parse(&text[..kept], &[RUN], Some(Decimal::Point))?)?;
         self.file.set_len(kept as u64)?;
         if whole {
             self.file.write_all(b"\n")?;

@@ -15,6 +15,7 @@ use super::jobs::{self, Squares};
 use super::master::Master;
 use super::results::{Outcome, Results};
 use super::trials::{Trial, Trials};
+use crate::site::Site;
 use crate::study::{files, model};
 
 macro_rules! example {
@@ -51,6 +52,8 @@ pub struct Args {
     /// The time between looks at the queue [default: 1]
     #[arg(long, value_name = "SECONDS", value_parser = poll)]
     poll: Option<f64>,
+    #[command(flatten)]
+    site: Site,
     /// Options for sbatch, such as --partition=test or --output=%j.log
     #[arg(last = true, value_name = "SBATCH_OPTION")]
     sbatch: Vec<String>,
@@ -117,7 +120,7 @@ pub fn run<'a>(args: &super::Args, trials: &'a Trials) -> Result<Results<'a>> {
     // The name follows from the file, so a later attempt finds the jobs of one that was killed.
     let file = Fingerprint::of(fs::canonicalize(&args.out)?.as_os_str().as_encoded_bytes());
     let master = Master {
-        slurm: Slurm::new(None),
+        slurm: Slurm::new(args.slurm.site.config()?.slurm.bin_dir),
         name: &format!("foretime-study-{:016x}", file.0),
         poll: Duration::from_secs_f64(args.slurm.poll.unwrap_or(1.0)),
         stop: stop_on_signals()?,

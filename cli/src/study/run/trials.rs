@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use foretime_job::Cpus;
 use foretime_simulate::Policy;
-use foretime_study::{Row, Sheet, same_name};
+use foretime_study::{Decimal, Row, Sheet, same_name};
 
 use super::results::is_own_column;
 use crate::study::files;
@@ -48,8 +48,8 @@ pub struct Trials {
 }
 
 impl Trials {
-    pub fn read(path: &Path) -> Result<Self> {
-        let sheet = files::read(path, &FACTORS, None)?;
+    pub fn read(path: &Path, decimal: Option<Decimal>) -> Result<Self> {
+        let sheet = files::read(path, &FACTORS, decimal)?;
         files::within(path, || {
             let columns = factor_columns(&sheet)?;
             let numbers = sheet.column("run").ok();

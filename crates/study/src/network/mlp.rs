@@ -28,7 +28,7 @@ impl Mlp {
     pub fn train(runs: &Runs, seed: u64) -> Self {
         let mut rng = Pcg64::seed_from_u64(seed);
         let scaling = Scaling::of(runs);
-        let mut examples = scaling.examples(runs, 1.0);
+        let mut examples = scaling.examples(runs, 1.0, &mut rng);
         examples.shuffle(&mut rng);
         let (test, training) = examples.split_at(examples.len() / 4);
         let inputs = examples.first().map_or(0, |example| example.0.len());

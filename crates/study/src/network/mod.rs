@@ -4,9 +4,15 @@ mod mlp;
 mod rbf;
 mod scg;
 
+use rand::RngExt;
+use rand_pcg::Pcg64;
+
 pub use self::mlp::Mlp;
 pub use self::rbf::Rbf;
 use crate::{Factor, Runs, Value, mean, scatter};
+
+/// Of more runs, a network learns from about this many, which is plenty for so few weights.
+const MAX_EXAMPLES: usize = 3000;
 
 /// A setting as inputs and a standardised response.
 type Example = (Vec<f64>, f64);
@@ -51,12 +57,13 @@ impl Scaling {
     }
 
     /// With replicates next to each other.
-    fn examples(&self, runs: &Runs, level: f64) -> Vec<Example> {
-        let ordered = runs
-            .replicates()
-            .into_iter()
-            .flatten()
-            .map(|place| &runs.runs[place]);
+    fn examples(&self, runs: &Runs, level: f64, rng: &mut Pcg64) -> Vec<Example> {
+        let mut places = runs.replicates().concat();
+        if places.len() > MAX_EXAMPLES {
+            let share = MAX_EXAMPLES as f64 / places.len() as f64;
+            places.retain(|_| rng.random_bool(share));
+        }
+        let ordered = places.into_iter().map(|place| &runs.runs[place]);
         ordered
             .map(|run| {
                 (

@@ -37,7 +37,7 @@ impl Rbf {
     pub fn train(runs: &Runs, seed: u64) -> Self {
         let mut rng = Pcg64::seed_from_u64(seed);
         let scaling = Scaling::of(runs);
-        let examples = scaling.examples(runs, LEVEL);
+        let examples = scaling.examples(runs, LEVEL, &mut rng);
         let mut points: Vec<_> = examples
             .iter()
             .map(|example| example.0.as_slice())

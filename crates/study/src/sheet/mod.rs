@@ -2,6 +2,7 @@
 
 mod columns;
 mod numbers;
+mod rows;
 
 pub use self::columns::Columns;
 pub use self::numbers::Decimal;

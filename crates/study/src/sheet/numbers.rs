@@ -15,6 +15,13 @@ pub enum Decimal {
     Comma,
 }
 
+/// The cells that speak for one mark: those that allow no other, and the rest with their lines.
+#[derive(Default)]
+struct Evidence<'a> {
+    sure: usize,
+    doubtful: Vec<(u64, &'a str)>,
+}
+
 impl FromStr for Decimal {
     type Err = &'static str;
 
@@ -28,29 +35,49 @@ impl FromStr for Decimal {
 }
 
 impl Decimal {
-    /// The mark under which more of the cells are numbers. Where that does not decide, as with
-    /// `1,234`, only a table that is separated by semicolons is taken to use the comma.
+    /// The mark that the cells show. `1,234` and `1.234` are numbers under either, and reading one
+    /// as a thousand takes good evidence, since a wrong guess would pass unseen.
     pub(super) fn of(rows: &[Row], separator: u8) -> Result<Self, Error> {
-        let (mut lead, mut doubtful) = (0i64, None);
+        let (mut points, mut commas) = (Evidence::default(), Evidence::default());
         for row in rows {
             for cell in row.cells.iter().map(|cell| split_unit(cell).0) {
-                let (point, comma) = (Self::Point.parse(cell), Self::Comma.parse(cell));
-                lead += i64::from(comma.is_some()) - i64::from(point.is_some());
-                if point.and(comma).is_some() && cell.contains(',') {
-                    doubtful = doubtful.or(Some((row.line, cell)));
+                match (Self::Point.parse(cell), Self::Comma.parse(cell)) {
+                    (Some(_), None) => points.sure += 1,
+                    (None, Some(_)) => commas.sure += 1,
+                    (Some(_), Some(_)) if cell.contains('.') => {
+                        points.doubtful.push((row.line, cell))
+                    }
+                    (Some(_), Some(_)) if cell.contains(',') => {
+                        commas.doubtful.push((row.line, cell))
+                    }
+                    _ => {}
                 }
             }
         }
-        match (lead, doubtful) {
-            (1.., _) => Ok(Self::Comma),
-            (0, Some(_)) if separator == b';' => Ok(Self::Comma),
-            (0, Some((line, cell))) => Err(Error::at(
+        // Spreadsheets separate by semicolons where the comma is taken.
+        let customary = separator == b';' && points.sure == 0 && !commas.doubtful.is_empty();
+        let (mark, thousands, proven) = if commas.sure > points.sure || customary {
+            (
+                Self::Comma,
+                &points.doubtful,
+                commas.sure > points.doubtful.len(),
+            )
+        } else {
+            (
+                Self::Point,
+                &commas.doubtful,
+                points.sure > 0 && separator != b';',
+            )
+        };
+        match thousands.first().filter(|_| !proven) {
+            None => Ok(mark),
+            Some(&(line, cell)) => Err(Error::at(
                 line,
                 format!(
-                    "the comma in {cell:?} may mark decimals or thousands; say --decimal comma or --decimal point"
+                    "{cell:?} may have decimals or thousands; write all numbers one way, or say \
+                     --decimal point or --decimal comma"
                 ),
             )),
-            _ => Ok(Self::Point),
         }
     }
 

@@ -23,6 +23,9 @@ pub struct Equation {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Equations {
+    /// Their left side: the response, or the power of it that was fitted.
+    #[serde(skip)]
+    pub subject: String,
     pub coded: Equation,
     pub real: Vec<Equation>,
 }
@@ -45,6 +48,7 @@ impl Surface {
             split.clear();
         }
         Equations {
+            subject: self.subject(),
             coded: self.equation(false, &[]),
             real: products(&split, count)
                 .iter()
@@ -97,14 +101,18 @@ impl Surface {
         }
     }
 
-    fn write(&self, sum: &Polynomial) -> String {
+    fn subject(&self) -> String {
         let name = &self.runs.response;
-        let mut text = match self.recipe.power {
-            0.0 => format!("ln({name}) ="),
-            1.0 => format!("{name} ="),
-            power => format!("{name}^{power} ="),
-        };
-        // The sort is stable, so it only brings the implied last level next to its fellows.
+        match self.recipe.power {
+            0.0 => format!("ln({name})"),
+            1.0 => name.clone(),
+            power => format!("{name}^{power}"),
+        }
+    }
+
+    fn write(&self, sum: &Polynomial) -> String {
+        let mut text = format!("{} =", self.subject());
+        // In the order of the model's terms, and within a term of the levels.
         let mut sum: Vec<_> = sum.iter().collect();
         let term = |product: &Column| {
             self.basis

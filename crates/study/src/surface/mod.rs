@@ -22,6 +22,9 @@ pub use self::statistics::{Coefficient, Statistics};
 use crate::basis::Basis;
 use crate::{Error, Order, Runs, dot, extent};
 
+/// A model simpler than was asked for is worth giving only with this many runs to test it by.
+const SPARE_RUNS: usize = 4;
+
 /// How a surface is fitted.
 #[derive(Clone, Copy, Debug)]
 pub struct Recipe {
@@ -113,6 +116,36 @@ impl Surface {
                 .push("no factor has a significant effect, so the model is only the mean".into());
         }
         Ok(surface)
+    }
+
+    /// Like [`Self::fit`], but with too few runs for the recipe's order it takes a lower one, and warns.
+    pub fn fit_or_simpler(runs: &Runs, recipe: Recipe) -> Result<Self, Error> {
+        let spare = |order| {
+            runs.runs.len().saturating_sub(
+                Basis::full(&runs.factors, order).map_or(usize::MAX, |basis| basis.columns.len()),
+            )
+        };
+        let simpler = [Order::Interaction, Order::Linear]
+            .into_iter()
+            .find(|&order| spare(order) >= SPARE_RUNS);
+        match (Self::fit(runs, recipe), simpler) {
+            (
+                Err(Error::TooFewRuns {
+                    order: wanted,
+                    coefficients,
+                    ..
+                }),
+                Some(order),
+            ) => {
+                let mut surface = Self::fit(runs, Recipe { order, ..recipe })?;
+                surface.warnings.push(format!(
+                    "too few runs for the {coefficients} coefficients of the {wanted} model, so \
+                     the {order} model is fitted"
+                ));
+                Ok(surface)
+            }
+            (fitted, _) => fitted,
+        }
     }
 
     /// Fits what can be fitted of `full`, however few the runs, and returns what could not be.

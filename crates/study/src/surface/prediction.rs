@@ -6,6 +6,10 @@ use super::distribution::t_reach;
 use super::{Surface, leverage};
 use crate::{Model, Value, dot, extent};
 
+/// A setting with this many times the leverage of any run is outside the design. Even a good design
+/// leaves some settings a little less certain than those that it ran.
+const REMOTE: f64 = 2.0;
+
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Interval {
     pub low: f64,
@@ -47,7 +51,7 @@ impl Surface {
                 Interval { low, high }
             };
             // Factors that rose together leave corners unexplored inside all of their ranges.
-            let remote = leverage > most_leverage * (1.0 + 1e-6);
+            let remote = leverage > REMOTE * most_leverage;
             let remote = remote
                 .then(|| "no run had a combination of settings as extreme as this".to_owned());
             Prediction {

@@ -16,7 +16,7 @@ pub struct Coefficient {
     pub std_error: f64,
 }
 
-/// All are of the response as fitted, that is after any power.
+/// All but the mean deviation are of the response as fitted, that is after any power.
 #[derive(Clone, Debug, Serialize)]
 pub struct Statistics {
     pub r2: f64,
@@ -52,6 +52,11 @@ impl Surface {
         let (count, total) = (self.observed.len() as f64, self.squares.total);
         let (low, high) = extent(self.fitted.iter().copied());
         let error = (self.basis.columns.len() as f64 * self.variance() / count).sqrt();
+        let restored: Vec<_> = self
+            .fitted
+            .iter()
+            .map(|&value| self.recipe.restore(value))
+            .collect();
         let finite = |value: f64| value.is_finite().then_some(value);
         Statistics {
             r2: 1.0 - self.solution.residual / total,
@@ -60,7 +65,7 @@ impl Surface {
             rmse: (self.solution.residual / count).sqrt(),
             std_dev: self.variance().sqrt(),
             cv_pct: finite(100.0 * self.variance().sqrt() / mean(&self.observed).abs()),
-            mean_deviation_pct: Score::of(&self.observed, &self.fitted).mean_deviation_pct,
+            mean_deviation_pct: Score::of(&self.runs.responses(), &restored).mean_deviation_pct,
             adequate_precision: finite((high - low) / error),
         }
     }

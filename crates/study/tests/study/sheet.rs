@@ -76,8 +76,12 @@ fn every_way_of_saving_a_table_gives_the_same_runs() {
 }
 
 #[test]
-fn whatever_is_left_out_is_reported() {
+fn whatever_is_left_out_or_doubtful_is_reported() {
     let warning = |text: &str| read(text).unwrap().1.join("\n");
+    assert!(
+        warning(&with_column("wait", |at| (at * at).to_string()))
+            .contains("if it is another response")
+    );
     assert_eq!(
         warning(&AS_FITTED.replace("24.785", "NA")),
         "line 3 is left out: \"makespan\" has no value"
@@ -141,7 +145,13 @@ fn a_table_without_what_is_needed_says_what_it_has() {
 #[test]
 fn a_comma_that_could_be_either_mark_needs_an_answer() {
     let text = "size,makespan\n1,\"1,250\"\n2,\"2,500\"\n";
-    fails_with(read(text), "line 2: the comma in \"1,250\"");
+    fails_with(
+        read(text),
+        "line 2: \"1,250\" may have decimals or thousands",
+    );
+    for mixed in ["1;24.039\n2;24,5\n3;58.279\n", "0.5;24,039\n1.5;58,279\n"] {
+        fails_with(read(&format!("size;makespan\n{mixed}")), "line 2: ");
+    }
     let first = |text: &str, mark| {
         let sheet = Sheet::parse(text, &["makespan"], mark).unwrap();
         sheet.runs(&response("makespan")).unwrap().0.runs[0].response
