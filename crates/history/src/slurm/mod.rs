@@ -5,6 +5,7 @@ mod field;
 mod job;
 pub(crate) mod jobcomp;
 pub(crate) mod json;
+mod request;
 mod row;
 mod steps;
 pub(crate) mod table;

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use foretime_job::Name;
+
 use super::field::Field;
 
 /// A field is empty where the source has nothing in it, or does not have it.
@@ -29,6 +31,16 @@ impl<'a> Row<'a> {
 
     pub fn get(&self, field: Field) -> Option<&'a str> {
         Some(self.0[field as usize]).filter(|text| !text.is_empty())
+    }
+
+    pub fn name(&self, field: Field) -> Option<Name> {
+        self.get(field)
+            .filter(|text| *text != "(null)")
+            .map(Name::from)
+    }
+
+    pub fn count(&self, field: Field) -> Result<Option<u32>, Fault> {
+        self.parse(field, "a whole number", count)
     }
 
     /// A field's value, or a fault that quotes the text and says what was expected.

@@ -260,3 +260,12 @@ fn a_users_comment_is_kept_only_for_the_tag_in_it() {
         [Some("foretime:id=1"), Some("foretime:id=2"), None]
     );
 }
+
+#[test]
+fn with_no_state_column_the_times_tell_whether_a_job_has_ended() {
+    let jobs = jobs(
+        "JobID|Submit|Start|End|Elapsed\n1|100|100|Unknown|00:00:40\n2|100|Unknown|Unknown|00:00:00\n",
+    );
+    let told: Vec<_> = jobs.iter().map(|job| (job.state, job.end)).collect();
+    assert_eq!(told, [(State::Running, None), (State::Pending, None)]);
+}

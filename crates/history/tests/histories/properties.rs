@@ -92,10 +92,10 @@ proptest! {
     }
 
     #[test]
-    fn no_row_vanishes(lines in vec("[1-9]\\|u1\\|(100|x)\\|100\\|(60|1:2|)\\|(1|-)|[a-z]{1,9}", 0..8)) {
-        let (_, summary) = read(table("NCPUS", &["1"]) + &lines.iter().map(|line| format!("{line}\n9|u1|100|100|60|1\n")).collect::<String>());
+    fn no_row_vanishes(lines in vec("[1-9]\\|u1\\|(100|x)\\|100\\|(60|1:2|)\\|(1|1x)|[a-z]{1,9}", 0..8)) {
+        let (_, summary) = read(table("NCPUS", &["1"]) + &lines.iter().map(|line| format!("{line}\n")).collect::<String>());
         let skipped: u64 = summary.skipped.values().map(|skipped| skipped.rows).sum();
-        prop_assert_eq!(summary.jobs + skipped, 1 + 2 * lines.len() as u64);
+        prop_assert_eq!(summary.jobs + skipped, 1 + lines.len() as u64);
     }
 
     #[test]

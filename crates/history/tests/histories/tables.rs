@@ -39,6 +39,14 @@ fn the_form_of_a_file_does_not_change_its_jobs() {
             "title",
             format!("Jobs by user, from start to end\nsep=|\n\n{}", clean()),
         ),
+        (
+            "opened as one column",
+            format!("{HEADER}\n\"{}\"\n", ROWS.trim().replace('\n', "\"\n\"")),
+        ),
+        (
+            "cut at its own commas",
+            format!("{HEADER},\n{}", ROWS.replace("cpu=1\n", "cpu=1,\n")),
+        ),
         ("empty rows", format!("{HEADER}\n\n||||||||\n{ROWS}\n \n")),
         (
             "headings",

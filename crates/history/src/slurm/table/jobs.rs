@@ -1,5 +1,7 @@
 //! Turns a table's rows into jobs, with their steps folded in.
 
+use foretime_job::Job;
+
 use super::layout::Layout;
 use crate::dates::Calendar;
 use crate::sink::{Halt, Sink};
@@ -44,7 +46,7 @@ impl Jobs {
         }
         if let Some(job_id) = self.job_of_step(row) {
             match &mut self.current {
-                Some(current) if current.job.id == job_id || current.job.raw_id == job_id => {
+                Some(current) if is_id_of(&current.job, job_id) => {
                     current.add_step(row);
                     sink.summary.steps += 1;
                 }
@@ -125,4 +127,12 @@ impl Jobs {
         }
         Ok(())
     }
+}
+
+fn is_id_of(job: &Job, id: &str) -> bool {
+    job.id == id
+        || job.raw_id == id
+        || id
+            .strip_suffix('+')
+            .is_some_and(|cut| job.id.starts_with(cut))
 }

@@ -16,6 +16,9 @@ pub(super) struct Layout {
     pub separation: Separation,
     /// The header was in quotes, so a spreadsheet or a CSV library wrote the file.
     pub is_quoted: bool,
+    /// A spreadsheet that did not know the delimiter cut the rows at their own commas or semicolons,
+    /// and filled the shorter ones up with this.
+    pub padding: Option<char>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,9 +58,15 @@ impl Layout {
         {
             *last = Column::NOTHING;
         }
+        let is_foreign = |mark: &char| matches!(&separation, Separation::Delimiter(delimiter) if !delimiter.contains(*mark));
+        let padding = [',', ';']
+            .into_iter()
+            .filter(is_foreign)
+            .find(|&mark| line.ends_with(mark));
         let layout = Self {
             columns,
             separation,
+            padding,
             is_quoted: line.trim_start().starts_with('"'),
         };
         let known = layout
@@ -96,6 +105,7 @@ impl Layout {
         Self {
             columns,
             separation,
+            padding: None,
             is_quoted: false,
         }
     }
@@ -119,6 +129,24 @@ impl Layout {
         {
             self.columns.push(Column::NOTHING);
         }
+    }
+
+    /// A line as sacct printed it, from a spreadsheet that did not know the delimiter.
+    pub fn restore<'a>(&self, line: &'a str) -> &'a str {
+        let line = self
+            .padding
+            .map_or(line, |mark| line.trim_end_matches(mark));
+        let whole = line
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'));
+        let is_row = |inside: &&str| match &self.separation {
+            Separation::Delimiter(delimiter) => {
+                inside.matches(delimiter).count() + 1 >= self.columns.len()
+                    && !inside.replace("\"\"", "").contains('"')
+            }
+            Separation::Widths(_) | Separation::Spaces => true,
+        };
+        whole.filter(is_row).unwrap_or(line)
     }
 
     pub fn has(&self, field: Field) -> bool {

@@ -43,6 +43,7 @@ pub(crate) fn read(text: Text, options: &Options, sink: &mut Sink) -> Result<(),
     let mut lines = text.lines();
     let mut pieces = Vec::new();
     while let Some((number, text)) = lines.next()? {
+        let text = table.splitter.layout.restore(text);
         table.splitter.cut(text, &mut pieces);
         let line = Line {
             number,
@@ -184,6 +185,13 @@ impl Table {
                     *first_line,
                     format_args!("{found} values for {expected} columns: {text}"),
                 );
+                for (number, rest) in (*first_line..)
+                    .zip(text.lines())
+                    .skip(1)
+                    .filter(|(_, rest)| !rest.trim().is_empty())
+                {
+                    sink.skip(Reason::Malformed, number, rest);
+                }
             }
         }
         self.record.text.clear();
