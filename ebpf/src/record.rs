@@ -75,7 +75,7 @@ pub struct Record {
     pub block_read: u64,
     /// Bytes that the task has sent, or left in the page cache to be sent, to storage.
     pub block_write: u64,
-    /// The whole process's resident memory, now and at its largest.
+    /// The whole process's resident memory, now and at its largest. Its leader tells of this.
     pub resident_pages: u64,
     pub peak_pages: u64,
     /// The part of the resident memory that is mapped for sharing with other processes.

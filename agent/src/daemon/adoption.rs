@@ -33,11 +33,11 @@ impl Node {
             let roots = checkpoint.run.roots.iter();
             let founders = roots.flat_map(|&root| first.rooted_at(root));
             let founders: Vec<_> = founders.filter(|it| checkpoint.knew(it.started)).collect();
-            let began = founders.iter().map(|it| it.started).min();
+            let is_running = !founders.is_empty();
             let (run, family) = (checkpoint.run.clone(), self.new_family());
-            self.restore(checkpoint, began.is_some());
-            if began.is_some() {
-                self.join((run.node, run.job), family, began).run.roots = run.roots;
+            self.restore(checkpoint, is_running);
+            if is_running {
+                self.join((run.node, run.job), family, true).run.roots = run.roots;
                 groups.push((family, founders, None));
             }
         }
@@ -73,7 +73,7 @@ impl Node {
             if let Some(place) = saved {
                 self.restore(checkpoints.swap_remove(place), true);
             }
-            self.claim_step(family, step, Some(launcher.started));
+            self.claim_step(family, step, true);
         }
         Ok(groups)
     }
@@ -147,7 +147,7 @@ impl Node {
         // Otherwise the processes had a job already, and they keep it.
         if self.ledger.family(family).is_some() {
             let folder = self.folder.clone();
-            let job = self.join(key, family, None);
+            let job = self.join(key, family, false);
             job.run
                 .roots
                 .retain(|&old| survey.rooted_at(old).next().is_some());

@@ -46,17 +46,17 @@ pub struct Checkpoint {
 }
 
 impl Job {
-    /// `began` is when the job started, if that was before the agent did.
+    /// `is_late` if the job has already run unwatched.
     pub fn start(
         (node, job): (Name, Name),
-        began: Option<UnixTime>,
+        is_late: bool,
         settings: &Settings,
         source: &dyn Source,
     ) -> Self {
         let first_seen = UnixTime::now();
-        let mut profiler = Profiler::new(*settings, source.observed(), began.unwrap_or(first_seen));
-        if let Some(began) = began {
-            profiler.gap(time_since(began));
+        let mut profiler = Profiler::new(*settings, source.observed(), first_seen);
+        if is_late {
+            profiler.gap(Duration::ZERO);
         }
         let run = Run {
             node,
@@ -69,7 +69,8 @@ impl Job {
     }
 
     pub fn resume(mut checkpoint: Checkpoint, source: &dyn Source) -> Self {
-        checkpoint.profiler.gap(time_since(checkpoint.saved));
+        let away = UnixTime::now().since(checkpoint.saved);
+        checkpoint.profiler.gap(Duration::from_secs(away.0.into()));
         Self::of(checkpoint.run, Meter::new(checkpoint.profiler, source))
     }
 
@@ -170,8 +171,4 @@ impl Checkpoint {
         let report = self.run.report(&self.profiler, true);
         [report, Errand::Delete(self.run.path(folder))]
     }
-}
-
-fn time_since(then: UnixTime) -> Duration {
-    Duration::from_secs(UnixTime::now().since(then).0.into())
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use foretime_classify::{Network, Settings};
-use foretime_job::{Name, Printable, UnixTime};
+use foretime_job::{Name, Printable};
 use foretime_protocol::{FindNetwork, Health};
 use nix::time::ClockId;
 
@@ -79,23 +79,23 @@ impl Node {
     /// Asks each new step daemon which job it serves.
     pub fn claim_steps(&mut self) {
         // With no probes a step is found only at the next interval, and a short one not at all.
-        let began = self.source.alarm().is_none().then(UnixTime::now);
+        let is_late = self.source.alarm().is_none();
         let families = self.ledger.families();
         let unclaimed = families.filter(|(id, _)| !self.claimed.contains_key(id));
         let launchers = unclaimed.filter_map(|(id, family)| Some((id, family.launcher()?)));
         for (family, pid) in launchers.collect::<Vec<_>>() {
             match slurm::step_of(pid) {
-                Ok(Some(step)) => self.claim_step(family, step, began),
+                Ok(Some(step)) => self.claim_step(family, step, is_late),
                 Ok(None) => {}
                 Err(error) => log::debug!("slurmstepd {pid}: {error:#}"),
             }
         }
     }
 
-    pub fn claim_step(&mut self, family: u64, step: Step, began: Option<UnixTime>) {
+    pub fn claim_step(&mut self, family: u64, step: Step, is_late: bool) {
         if self.owns(&step) {
             self.name = step.node.clone();
-            self.join((step.node, step.job), family, began)
+            self.join((step.node, step.job), family, is_late)
                 .ends_for_good |= step.is_batch;
         } else {
             self.claimed.insert(family, false);
@@ -103,12 +103,12 @@ impl Node {
     }
 
     /// Adds a family to a job, which may be new, running or between two steps.
-    pub fn join(&mut self, key: Key, family: u64, began: Option<UnixTime>) -> &mut Job {
+    pub fn join(&mut self, key: Key, family: u64, is_late: bool) -> &mut Job {
         self.claimed.insert(family, true);
         let job = self.jobs.entry(key.clone()).or_insert_with(|| {
             log::debug!("job {} begins", Printable(&key.1));
             self.ports.forget();
-            let job = Job::start(key, began, &self.settings, &*self.source);
+            let job = Job::start(key, is_late, &self.settings, &*self.source);
             let (id, first_seen) = (job.run.job.clone(), job.run.first_seen);
             let find = FindNetwork {
                 job: id,

@@ -81,6 +81,9 @@ impl Survey {
 impl Entry {
     fn read(proc: &Path, process: &Process, booted: u64) -> Option<Self> {
         let stat = process.stat().ok()?;
+        if stat.state == 'Z' && stat.num_threads <= 1 {
+            return None;
+        }
         let file = |name| fs::read(proc.join(stat.pid.to_string()).join(name));
         let text = |name| String::from_utf8_lossy(&file(name).unwrap_or_default()).into_owned();
         // The real user: a set-user-ID program can be run under any name.

@@ -23,6 +23,8 @@ type Totals = [u64; 6];
 pub struct Procfs {
     choice: Choice,
     members: HashMap<i32, Member>,
+    /// Members whose bytes could not be read, such as those of a set-user-ID program.
+    lost: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,6 +34,7 @@ struct Member {
     /// In clock ticks since boot. With the id, it names one process.
     started: u64,
     parent: i32,
+    is_closed: bool,
     totals: Totals,
     /// The part of `totals` that was already counted as its children's.
     counted_elsewhere: Totals,
@@ -46,8 +49,11 @@ impl Procfs {
             polls: None,
             refusals: refusal.into_iter().collect(),
         };
-        let members = HashMap::new();
-        Self { choice, members }
+        Self {
+            choice,
+            members: HashMap::new(),
+            lost: 0,
+        }
     }
 
     /// Drops the members that have gone, and notes their totals with the nearest ancestor left.
@@ -128,6 +134,10 @@ impl Source for Procfs {
             let (Some(stat), Ok(process)) = (alive.get(pid), Process::new(*pid)) else {
                 continue;
             };
+            if self.choice.files.is_some() && !member.is_closed && is_closed(&process) {
+                member.is_closed = true;
+                self.lost += 1;
+            }
             let record = member.describe(&process, stat);
             ledger.enter(&record);
             if record.is(flags::LAUNCHER) {
@@ -135,6 +145,10 @@ impl Source for Procfs {
             }
         }
         Ok(())
+    }
+
+    fn take_lost(&mut self) -> u64 {
+        std::mem::take(&mut self.lost)
     }
 }
 
@@ -179,6 +193,13 @@ impl Member {
             },
         }
     }
+}
+
+/// Whether the process keeps its counts from us. So does any that is exiting, but its parent's will
+/// include them.
+fn is_closed(process: &Process) -> bool {
+    const PF_EXITING: u32 = 4;
+    process.io().is_err() && process.stat().is_ok_and(|it| it.flags & PF_EXITING == 0)
 }
 
 /// The totals of a process and the children that it has waited for; of a launcher, only theirs.

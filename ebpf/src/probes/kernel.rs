@@ -1,7 +1,7 @@
 //! Reads the kernel's structures, at the offsets that the agent found in its BTF.
 
 use aya_ebpf::Global;
-use aya_ebpf::helpers::{bpf_get_current_task_btf, bpf_probe_read_kernel};
+use aya_ebpf::helpers::generated::{bpf_get_current_task_btf, bpf_probe_read_kernel};
 use foretime_ebpf::{ABSENT, Field};
 
 /// In bits, since one of the fields is a single bit.
@@ -68,9 +68,11 @@ impl Address {
     /// Zero if the memory cannot be read.
     #[inline(always)]
     pub fn read<T: Default>(self, offset: usize) -> T {
+        let (mut value, size) = (T::default(), size_of::<T>() as u32);
+        let source = self.0.wrapping_add(offset) as *const _;
         // SAFETY: the helper takes any address, and callers ask only for integers.
-        unsafe { bpf_probe_read_kernel(self.0.wrapping_add(offset) as *const T) }
-            .unwrap_or_default()
+        unsafe { bpf_probe_read_kernel((&raw mut value).cast(), size, source) };
+        value
     }
 
     #[inline(always)]
@@ -118,19 +120,24 @@ pub struct Ids {
 /// `None` for a task outside the agent's PID namespace.
 #[inline(always)]
 pub fn visible_ids(task: Typed) -> Option<Ids> {
-    const MAX_LEVEL: u32 = 32;
+    const MAX_LEVEL: usize = 32;
     // A `struct upid` is a number, then a pointer to the namespace in which it holds.
     const UPID_SIZE: usize = 16;
     const UPID_NAMESPACE: usize = 8;
 
-    let process = task.follow(Field::TaskLeader).follow(Field::TaskPid);
-    let (process, thread) = (process.address(), task.follow(Field::TaskPid));
-    let deepest = thread.get::<u32>(Field::PidLevel).min(MAX_LEVEL);
-    for level in 0..deepest as usize + 1 {
+    // As mere numbers, since the verifier would not allow what LLVM does to pointers in a loop.
+    let leader = task.follow(Field::TaskLeader);
+    let process = leader.address().follow(Field::TaskPid);
+    let thread = task.address().follow(Field::TaskPid);
+    for level in 0..MAX_LEVEL + 1 {
+        // Read each time round, or LLVM makes it the loop's bound and the verifier sees none.
+        if level > thread.get::<u32>(Field::PidLevel) as usize {
+            break;
+        }
         let upid = offset(Field::PidNumbers) + level * UPID_SIZE;
         let namespace: Address = process.read(upid + UPID_NAMESPACE);
         if namespace.get::<u32>(Field::NamespaceInode) == PID_NAMESPACE.load() {
-            let (pid, tid) = (process.read(upid), thread.address().read(upid));
+            let (pid, tid) = (process.read(upid), thread.read(upid));
             return Some(Ids { pid, tid });
         }
     }

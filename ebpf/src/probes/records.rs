@@ -87,8 +87,12 @@ fn memory(task: Typed, member: &Member) -> [u64; 3] {
         let is_own = peak > member.inherited_peak_pages && !member.is(flags::FREED);
         return [0, if is_own { peak } else { 0 }, 0];
     }
-    // Processors add to these in batches, so a small one can be below zero.
-    let pages = |field| memory.get::<i64>(field).max(0) as u64;
+    if !is_leader(task) && !member.is(flags::EXITED) {
+        return [0; 3];
+    }
+    // Processors add to these in batches, so a small one can be below zero. Linux 6.1 allows no
+    // direct load from them.
+    let pages = |field| memory.address().get::<i64>(field).max(0) as u64;
     let shared = pages(Field::MemoryShared);
     let resident = pages(Field::MemoryFile) + pages(Field::MemoryAnonymous) + shared;
     [resident, resident.max(pages(Field::MemoryPeak)), shared]

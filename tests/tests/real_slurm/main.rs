@@ -6,6 +6,7 @@ mod agent;
 mod audit;
 mod backfill;
 mod classes;
+mod credentials;
 mod doctor;
 mod faults;
 mod history;

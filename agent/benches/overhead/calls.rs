@@ -1,0 +1,146 @@
+//! The time that probes add to one system call.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::FileExt;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use aya::programs::BtfTracePoint;
+use aya::{Btf, Ebpf};
+
+use crate::{AGENT, FOLDER, bpftrace, median, read, this_program};
+
+static EMPTY: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/empty"));
+
+const ROUNDS: usize = 9;
+const BATCHES: usize = 150;
+const CALLS_IN_BATCH: u32 = 200;
+
+/// Nanoseconds for a 4 KiB read from the page cache, a TCP round trip of four calls, and getppid.
+pub type Times = [f64; 3];
+
+/// Prints this process's [`Times`]. Whatever else the machine does can only slow a batch, so the
+/// figure is that of a fast one: the tenth percentile.
+pub fn time() -> Result<()> {
+    let file = tempfile::tempfile_in(FOLDER)?;
+    let mut block = [0; 4096];
+    file.write_all_at(&block, 0)?;
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let mut client = TcpStream::connect(listener.local_addr()?)?;
+    let mut server = listener.accept()?.0;
+    client.set_nodelay(true)?;
+    server.set_nodelay(true)?;
+
+    let mut message = [0; 64];
+    let calls: [&mut dyn FnMut() -> io::Result<()>; 3] = [
+        &mut || file.read_exact_at(&mut block, 0),
+        &mut || {
+            client.write_all(&message)?;
+            server.read_exact(&mut message)?;
+            server.write_all(&message)?;
+            client.read_exact(&mut message)
+        },
+        &mut || {
+            nix::unistd::getppid();
+            Ok(())
+        },
+    ];
+    let mut times = Vec::new();
+    for call in calls {
+        let batches = (0..BATCHES).map(|_| {
+            let start = Instant::now();
+            (0..CALLS_IN_BATCH).try_for_each(|_| call())?;
+            Ok(start.elapsed())
+        });
+        let mut batches = batches.collect::<Result<Vec<_>>>()?;
+        batches.sort();
+        times.push(batches[BATCHES / 10].as_nanos() as f64 / f64::from(CALLS_IN_BATCH));
+    }
+    println!("{times:?}");
+    Ok(())
+}
+
+/// Returns what the agent adds for a task in a job.
+pub fn compare() -> Result<Times> {
+    let setups: [(&str, fn(&str) -> Result<String>); 4] = [
+        ("Empty probes", with_empty_probes),
+        ("The agent, task outside any job", beside_the_agent),
+        ("The agent, task in a job", |me| {
+            read(&[AGENT, "run", me, "time-calls"])
+        }),
+        ("The same counters in bpftrace", |me| {
+            bpftrace(include_str!("counters.bt"), &format!("{me} time-calls"))
+        }),
+    ];
+    let me = this_program()?;
+    let (mut plain, mut added) = (Vec::new(), [const { Vec::new() }; 4]);
+    for _ in 0..ROUNDS {
+        for ((_, run), added) in setups.iter().zip(&mut added) {
+            let (without, with) = (parse(&alone(&me)?)?, parse(&run(&me)?)?);
+            added.push([0, 1, 2].map(|i| with[i] - without[i]));
+            plain.push(without);
+        }
+    }
+    let medians =
+        |runs: Vec<Times>| [0, 1, 2].map(|i| median(runs.iter().map(|it| it[i]).collect()));
+    let added = added.map(medians);
+    let row = |name, [read, tcp, other]: Times| {
+        println!("{name:<36}{read:>11.0}{tcp:>16.0}{other:>12.0}")
+    };
+    println!("\nNanoseconds added; medians of {ROUNDS} paired runs");
+    println!(
+        "{:<36}{:>11}{:>16}{:>12}",
+        "", "4 KiB read", "TCP round trip", "Other call"
+    );
+    row("The call itself", medians(plain));
+    setups
+        .iter()
+        .zip(added)
+        .for_each(|((name, _), times)| row(name, times));
+    let [empty, outside, inside, bpftrace] = added;
+    println!(
+        "In a job, against bpftrace: {:.2} for the read and {:.2} for TCP. Against the empty \
+         probes, for the read: {:.2} in a job and {:.2} outside.",
+        inside[0] / bpftrace[0],
+        inside[1] / bpftrace[1],
+        inside[0] / empty[0],
+        outside[0] / empty[0],
+    );
+    Ok(inside)
+}
+
+fn parse(output: &str) -> Result<Times> {
+    let times = output
+        .lines()
+        .find_map(|line| serde_json::from_str(line).ok());
+    times.with_context(|| format!("no times in {output:?}"))
+}
+
+fn alone(me: &str) -> Result<String> {
+    read(&[me, "time-calls"])
+}
+
+fn with_empty_probes(me: &str) -> Result<String> {
+    let (mut ebpf, btf) = (Ebpf::load(EMPTY)?, Btf::from_sys_fs()?);
+    for (name, program) in ebpf.programs_mut() {
+        let program: &mut BtfTracePoint = program.try_into()?;
+        program.load(name, &btf)?;
+        program.attach()?;
+    }
+    alone(me)
+}
+
+fn beside_the_agent(me: &str) -> Result<String> {
+    let mut agent = Command::new(AGENT);
+    agent.args(["run", "sh", "-c", "echo up; cat"]);
+    agent.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut agent = agent.stderr(Stdio::null()).spawn()?;
+    let said = agent.stdout.take().context("no pipe")?;
+    BufReader::new(said).read_line(&mut String::new())?;
+    let times = alone(me);
+    // This closes its input, which ends it.
+    agent.wait()?;
+    times
+}

@@ -1,0 +1,153 @@
+//! `cargo xtask guest`: the probes' tests on other kernels, in QEMU. Only there can the tests be
+//! sure of function-exit hooks, a network file system and cgroups of their own.
+
+mod debian;
+
+use std::env::consts::ARCH;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use foretime_rig::shell::{Run, command};
+use foretime_rig::{Slurm, apt, cargo};
+
+const DISK_BYTES: u64 = 256 << 20;
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// Boot only this kernel
+    #[arg(long, value_enum)]
+    kernel: Option<Kernel>,
+    /// A shell command to run in place of the tests. It sees the host's files, read-only
+    #[arg(long, value_name = "TEXT")]
+    command: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kernel {
+    #[value(name = "6.1")]
+    Bookworm,
+    #[value(name = "6.12")]
+    Trixie,
+}
+
+impl Kernel {
+    fn release(self) -> Slurm {
+        match self {
+            Self::Bookworm => Slurm::Bookworm,
+            Self::Trixie => Slurm::Trixie,
+        }
+    }
+}
+
+/// Fetches QEMU and both kernels.
+pub fn install() -> Result<()> {
+    ensure!(
+        ARCH == "x86_64",
+        "the guests run the host's programs, so it must be x86_64"
+    );
+    apt::install(&["cpio", "e2fsprogs"], "to make a guest's disks")?;
+    debian::tools()?;
+    let mut kernels = Kernel::value_variants().iter();
+    kernels.try_for_each(|kernel| debian::kernel(kernel.release()).map(drop))
+}
+
+pub fn run(args: Args) -> Result<()> {
+    install()?;
+    let line = args.command.map_or_else(build_tests, Ok)?;
+    let kernels = args.kernel.as_ref().map(std::slice::from_ref);
+    for kernel in kernels.unwrap_or(Kernel::value_variants()) {
+        let suite = kernel.release().suite();
+        eprintln!("Booting Debian {suite}'s kernel");
+        let outcome = boot(&debian::kernel(kernel.release())?, &line);
+        outcome.with_context(|| format!("on Debian {suite}'s kernel"))?;
+    }
+    Ok(())
+}
+
+/// Returns the shell command that runs them.
+fn build_tests() -> Result<String> {
+    let mut build = cargo();
+    build.args([
+        "test",
+        "--package=foretime-agent",
+        "--test=probes",
+        "--no-run",
+    ]);
+    let messages = build.arg("--message-format=json").read()?;
+    let program = messages.lines().find_map(|line| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        let program = message["executable"].as_str().map(String::from);
+        program.filter(|_| message["target"]["name"] == "probes")
+    });
+    let program = program.context("cargo built no tests of the probes")?;
+    let quoted = program.replace('\'', r"'\''");
+    Ok(format!(
+        "CI=true '{quoted}' --include-ignored --color=never"
+    ))
+}
+
+fn boot(kernel: &Path, line: &str) -> Result<()> {
+    let (tools, scratch) = (debian::tools()?, tempfile::tempdir()?);
+    let scratch = scratch.path();
+    make_initramfs(scratch, &tools, kernel, line)?;
+    File::create(scratch.join("disk"))?.set_len(DISK_BYTES)?;
+    command("/sbin/mkfs.ext4 -q")
+        .arg(scratch.join("disk"))
+        .read()?;
+    fs::create_dir(scratch.join("network"))?;
+
+    let mut qemu = qemu(&tools);
+    qemu.current_dir(scratch)
+        .arg("-kernel")
+        .arg(kernel.join("vmlinuz"));
+    let machine = "-accel tcg -smp 2 -m 1536 -nodefaults -display none -serial stdio -no-reboot \
+        -nic none -initrd initramfs -drive file=disk,format=raw,if=virtio,cache=unsafe \
+        -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
+        -virtfs local,path=network,mount_tag=network,security_model=none";
+    qemu.args(machine.split_whitespace());
+    qemu.args(["-append", "console=ttyS0 quiet panic=-1 mitigations=off"])
+        .run()?;
+    let status = fs::read_to_string(scratch.join("network/status"));
+    let status = status.context("the guest ended before its command did")?;
+    ensure!(
+        status.trim() == "0",
+        "the command's status was {}",
+        status.trim()
+    );
+    Ok(())
+}
+
+fn make_initramfs(scratch: &Path, tools: &Path, kernel: &Path, line: &str) -> Result<()> {
+    let root = scratch.join("root");
+    fs::create_dir(&root)?;
+    fs::copy(tools.join("bin/busybox"), root.join("busybox"))?;
+    command("cp -r")
+        .arg(kernel.join("modules"))
+        .arg(&root)
+        .read()?;
+    fs::write(root.join("command"), line)?;
+    fs::write(root.join("init"), include_str!("init.sh"))?;
+    fs::set_permissions(root.join("init"), Permissions::from_mode(0o755))?;
+    let mut pack = command("sh -c");
+    pack.arg("find . | cpio --create --format=newc --quiet >../initramfs");
+    pack.current_dir(root).read().map(drop)
+}
+
+/// QEMU on its own release's loader and libraries. A guest that hangs is ended.
+fn qemu(tools: &Path) -> Command {
+    let libraries = ["lib", "usr/lib"].map(|lib| tools.join(lib).join("x86_64-linux-gnu"));
+    let search = format!("{}:{}", libraries[0].display(), libraries[1].display());
+    let mut qemu = command("timeout --foreground 20m");
+    qemu.arg(libraries[0].join("ld-linux-x86-64.so.2"));
+    qemu.args(["--library-path", &search]);
+    qemu.arg(tools.join("usr/bin/qemu-system-x86_64"));
+    for firmware in ["usr/share/qemu", "usr/share/seabios"] {
+        qemu.arg("-L").arg(tools.join(firmware));
+    }
+    qemu.env("QEMU_MODULE_DIR", libraries[1].join("qemu"));
+    qemu
+}
