@@ -8,6 +8,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use assert_cmd::Command;
+use foretime_client::Client;
+use foretime_config::Server;
+use foretime_protocol::Reports;
 use foretime_testkit::{has_program, require};
 use regex::Regex;
 use serde_json::{Value, json};
@@ -28,7 +31,18 @@ fn scrape() -> String {
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
+    let client = Client::new(&Server {
+        run_dir: folder.path().join("run"),
+        ..Server::default()
+    });
+    let mut greeting = Reports::default();
+    greeting.health.probe_cpu_s = Some(0.0);
     let get = || {
+        // The probes' time is absent until a node has told of it twice.
+        client
+            .call(&greeting)
+            .and_then(|_| client.call(&greeting))
+            .ok()?;
         let (mut stream, mut reply) = (
             UnixStream::connect(folder.path().join("run/api.sock")).ok()?,
             String::new(),

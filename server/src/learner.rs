@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use foretime_job::Job;
 use foretime_predict::{Predictor, SNAPSHOT_VERSION};
 use parking_lot::RwLockWriteGuard;
 use tracing::info;
@@ -13,8 +14,6 @@ use crate::store::lessons::{self, Kind, Place};
 
 /// A restart replays at most about this many lessons.
 const SNAPSHOT_EVERY: i64 = 20_000;
-/// An import that has sent nothing for this long was interrupted.
-const IMPORT_SILENCE: Duration = Duration::from_secs(10);
 
 pub fn run(server: &Server) -> ! {
     let mut learner = Learner {
@@ -53,12 +52,11 @@ impl Learner<'_> {
     }
 
     fn step(&mut self) -> anyhow::Result<()> {
-        let importing = *self.server.learning.importing.lock();
-        let is_importing = importing.is_some_and(|since| since.elapsed() < IMPORT_SILENCE);
         let epoch = self.server.store.read(lessons::epoch)?;
+        let is_held_back = self.server.learning.is_held_back();
         if self
             .place
-            .is_none_or(|place| place.epoch != epoch && !is_importing)
+            .is_none_or(|place| place.epoch != epoch && !is_held_back)
         {
             self.rebuild()?;
         }
@@ -126,6 +124,10 @@ impl Learner<'_> {
                     Kind::Started if lesson.job.state.has_ended() => {}
                     Kind::Started => predictor.started(&lesson.job),
                     Kind::Finished => predictor.finished(&lesson.job),
+                    Kind::Lost => predictor.finished(&Job {
+                        run: None,
+                        ..lesson.job.clone()
+                    }),
                     Kind::Classified | Kind::Amended => predictor.amend(&lesson.job, lesson.class),
                 }
                 RwLockWriteGuard::unlock_fair(predictor);

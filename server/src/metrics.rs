@@ -4,8 +4,8 @@ use foretime_job::{Class, Seconds};
 use foretime_protocol::{AgentStatus, Health, Stop, Withheld};
 use prometheus::core::Collector;
 use prometheus::{
-    Counter, Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGaugeVec, Opts,
-    Registry, TextEncoder,
+    Counter, CounterVec, Gauge, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGaugeVec,
+    Opts, Registry, TextEncoder,
 };
 
 use crate::faults::{Faults, Part};
@@ -25,7 +25,8 @@ pub struct Metrics {
     classified: IntCounterVec,
     lost_events: IntCounter,
     agent_cpu: Counter,
-    probe_cpu: Counter,
+    /// A family with no labels, so that it is absent, not zero, until some node has counted it.
+    probe_cpu: CounterVec,
     refused: IntCounterVec,
     agents: IntGaugeVec,
     faults: IntGaugeVec,
@@ -46,7 +47,6 @@ impl Metrics {
         let gauges = |name, help, label| {
             register(&registry, IntGaugeVec::new(Opts::new(name, help), &[label]))
         };
-        let seconds = |name, help| register(&registry, Counter::new(name, help));
         let histogram = |name, help, buckets: &[f64]| {
             let options = HistogramOpts::new(name, help).buckets(buckets.to_vec());
             register(&registry, Histogram::with_opts(options))
@@ -106,10 +106,19 @@ impl Metrics {
                 "probe_lost_events_total",
                 "Events that the probes could not hand over.",
             )?,
-            agent_cpu: seconds("agent_cpu_seconds_total", "CPU time of all agents.")?,
-            probe_cpu: seconds(
-                "probe_cpu_seconds_total",
-                "Time in the probes, on nodes with kernel.bpf_stats_enabled.",
+            agent_cpu: register(
+                &registry,
+                Counter::new("agent_cpu_seconds_total", "CPU time of all agents."),
+            )?,
+            probe_cpu: register(
+                &registry,
+                CounterVec::new(
+                    Opts::new(
+                        "probe_cpu_seconds_total",
+                        "Time in the probes, on nodes with kernel.bpf_stats_enabled.",
+                    ),
+                    &[],
+                ),
             )?,
             refused: counters(
                 "requests_refused_total",
@@ -204,12 +213,11 @@ impl Metrics {
         );
         self.agent_cpu
             .inc_by(rise(before.agent_cpu_s, now.agent_cpu_s));
-        self.probe_cpu.inc_by(
-            before
-                .probe_cpu_s
-                .zip(now.probe_cpu_s)
-                .map_or(0.0, |(a, b)| rise(a, b)),
-        );
+        if let Some((before, now)) = before.probe_cpu_s.zip(now.probe_cpu_s) {
+            self.probe_cpu
+                .with_label_values::<&str>(&[])
+                .inc_by(rise(before, now));
+        }
     }
 
     pub fn render(

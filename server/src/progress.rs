@@ -6,16 +6,34 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::bell::Bell;
 
+/// An import that has sent nothing for this long was interrupted.
+const LONGEST_HOLD: Duration = Duration::from_secs(10);
+
 #[derive(Default)]
 pub struct Progress {
     pub bell: Bell,
-    /// When an unfinished import last sent a batch. Learning anew is put off until it is done.
-    pub importing: Mutex<Option<Instant>>,
+    held_back_at: Mutex<Option<Instant>>,
     epoch: Mutex<Option<u64>>,
     advanced: Condvar,
 }
 
 impl Progress {
+    /// Puts off learning anew, while history is still being changed.
+    pub fn hold_back(&self) {
+        *self.held_back_at.lock() = Some(Instant::now());
+    }
+
+    pub fn release(&self) {
+        *self.held_back_at.lock() = None;
+        self.bell.ring();
+    }
+
+    pub fn is_held_back(&self) -> bool {
+        self.held_back_at
+            .lock()
+            .is_some_and(|at| at.elapsed() < LONGEST_HOLD)
+    }
+
     pub fn reach(&self, epoch: Option<u64>) {
         *self.epoch.lock() = epoch;
         self.advanced.notify_all();
@@ -23,7 +41,6 @@ impl Progress {
 
     /// Whether predictions came to rest on this epoch's history in time.
     pub fn wait_for(&self, epoch: u64, longest: Duration) -> bool {
-        self.bell.ring();
         let is_behind = |learned: &mut Option<u64>| *learned < Some(epoch);
         !self
             .advanced

@@ -41,6 +41,8 @@ pub struct Server {
     pub logins: Logins,
     pub faults: Faults,
     pub metrics: Metrics,
+    /// Slurm would not let the server clear a soft limit, so it sets none.
+    pub lacks_rights: AtomicBool,
     pub last_submission: Mutex<Option<UnixTime>>,
     cluster: Mutex<Option<(Instant, Arc<Cluster>)>>,
     stop: Mutex<Option<Stop>>,
@@ -63,6 +65,7 @@ impl Server {
             logins: Logins::default(),
             faults: Faults::default(),
             metrics: Metrics::new()?,
+            lacks_rights: false.into(),
             last_submission: Mutex::default(),
             cluster: Mutex::default(),
             stop: stop.flatten().into(),
@@ -124,6 +127,7 @@ impl Server {
         match *self.stop.lock() {
             Some(Stop::Cut { .. }) => Some(Withheld::Stopped),
             Some(Stop::Paused) => Some(Withheld::Paused),
+            None if self.lacks_rights.load(Ordering::Relaxed) => Some(Withheld::NoRights),
             None => self.is_closing().then_some(Withheld::Paused),
         }
     }

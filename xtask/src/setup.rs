@@ -47,6 +47,7 @@ pub fn for_tests() -> Result<()> {
     if ARCH == "x86_64" {
         guest::install()?;
     }
+    apt::install(&["libfaketime"], "to step the server's clock")?;
     apt::install(&["binutils", "rpm"], "to test the packages")?;
     tool_folders().map(drop)
 }

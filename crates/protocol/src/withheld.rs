@@ -50,6 +50,7 @@ reasons! {
     StoreFailing "store-failing" "the store cannot be written, so the estimate could not be kept",
 
     StaleFacts "stale-facts" "foretime has no recent view of the cluster's settings",
+    NoRights "no-rights" "the server's user may not change jobs, so it could never clear the estimate",
     OldSlurm "old-slurm" "Slurm before 24.05.5 would cut the job's limit to the estimate",
     NoBackfill "no-backfill" "SchedulerType is not sched/backfill",
     NoSoftLimitFlag "no-soft-limit-flag" "SchedulerParameters lacks time_min_as_soft_limit",

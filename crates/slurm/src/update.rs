@@ -3,9 +3,21 @@
 use foretime_job::Seconds;
 use foretime_protocol::TagField;
 
+use crate::record::Record;
 use crate::{Error, Slurm};
 
 impl Slurm {
+    /// Whether slurmdbd makes this user an administrator, who may change any job's AdminComment.
+    pub fn is_administrator(&self, login: &str) -> Result<bool, Error> {
+        let users = format!("users={login}");
+        let text = self.run(
+            "scontrol",
+            ["--oneliner", "show", "assoc_mgr", "flags=users", &users],
+        )?;
+        let mut records = Record::all(&text, "UserName");
+        Ok(records.any(|user| user.get("AdminLevel") == Some("Administrator")))
+    }
+
     /// Writes a waiting job's comment and, in the same step, its TimeMin.
     pub fn tag(
         &self,

@@ -1,9 +1,9 @@
 //! What each call does, once its caller is known to be allowed.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use foretime_job::UnixTime;
 use foretime_predict::{Explanation, Query};
 use foretime_protocol::{
@@ -97,7 +97,7 @@ pub fn find_network(server: &Server, _: &Caller, find: FindNetwork) -> Result<Fo
 }
 
 pub fn import(server: &Server, _: &Caller, import: Import) -> Result<Imported> {
-    *server.learning.importing.lock() = Some(Instant::now());
+    server.learning.hold_back();
     let (counts, epoch) = server.store.write(|db| {
         let mut counts = Imported::default();
         for job in &import.jobs {
@@ -113,7 +113,7 @@ pub fn import(server: &Server, _: &Caller, import: Import) -> Result<Imported> {
         Ok((counts, lessons::epoch(db)?))
     })?;
     if import.learn {
-        *server.learning.importing.lock() = None;
+        server.learning.release();
         let has_learned = server.learning.wait_for(epoch, LEARNING_PATIENCE);
         ensure!(
             has_learned,
@@ -136,12 +136,15 @@ pub fn resume(server: &Server, caller: &Caller, _: Resume) -> Result<()> {
 
 pub fn forget(server: &Server, caller: &Caller, forget: Forget) -> Result<u64> {
     server.save_tickets()?;
+    // Learning anew reads for minutes, and the log could not be emptied meanwhile.
+    server.learning.hold_back();
     let jobs = server
         .store
         .write(|db| erase::forget(db, &forget.user, UnixTime::now()))?;
     server.predictor.write().forget(&forget.user);
-    server.store.scrub()?;
-    server.learning.bell.ring();
+    let scrubbed = server.store.scrub();
+    server.learning.release();
+    scrubbed.context("the user is erased, but not yet from the store's log; run this again")?;
     info!("{} had a user's {jobs} jobs erased", caller.login);
     Ok(jobs)
 }

@@ -114,7 +114,7 @@ pub fn lose(db: &Connection, row: RowId, state: State, end: Option<UnixTime>) ->
                WHERE row = ? AND is_watched";
     db.prepare_cached(sql)?
         .execute(params![state.as_str(), end.map(|end| end.0), row])?;
-    Ok(())
+    lessons::add(db, row, Kind::Lost)
 }
 
 /// A source may lack the cluster's name, or the raw id of a task or a component.

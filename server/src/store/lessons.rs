@@ -17,6 +17,8 @@ const SNAPSHOT_EPOCH: &str = "snapshot-epoch";
 pub enum Kind {
     Started,
     Finished,
+    /// A job left the queue, and its end was not seen.
+    Lost,
     /// A finished job got its first class.
     Classified,
     /// A finished job's usage or class changed.

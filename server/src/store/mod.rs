@@ -128,7 +128,11 @@ impl Store {
     /// Empties the write-ahead log, where erased rows would linger.
     pub fn scrub(&self) -> Result<()> {
         let checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)";
-        Ok(self.writer.lock().query_row(checkpoint, [], |_| Ok(()))?)
+        let is_busy = self
+            .writer
+            .lock()
+            .query_row(checkpoint, [], |row| row.get(0))?;
+        if is_busy { Err(Error::Locked) } else { Ok(()) }
     }
 
     fn with_reader<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {

@@ -7,12 +7,16 @@ mod review;
 mod tracked;
 
 use std::io;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use anyhow::ensure;
+use foretime_config::Mode;
 use foretime_job::UnixTime;
 use foretime_slurm::Slurm;
+use nix::unistd::Uid;
 
 use crate::faults::Part;
 use crate::server::Server;
@@ -28,12 +32,10 @@ pub fn start(server: &Arc<Server>, slurm: Slurm) -> io::Result<JoinHandle<()>> {
         let (mut watcher, mut has_asked) = (Watcher::new(server, &slurm), Some(has_asked));
         while !server.is_closing() {
             let began = Instant::now();
-            let facts = slurm
-                .cluster(UnixTime::now())
-                .map(|cluster| server.set_cluster(began, cluster));
+            let facts = read_facts(server, &slurm, began);
             drop(has_asked.take());
             // Without the facts the queue is still read, to clear what they no longer vouch for.
-            let outcome = watcher.pass().and(facts.map_err(Into::into));
+            let outcome = watcher.pass().and(facts);
             server.faults.note(Part::Queue, outcome);
             server
                 .metrics
@@ -45,4 +47,27 @@ pub fn start(server: &Arc<Server>, slurm: Slurm) -> io::Result<JoinHandle<()>> {
     // Nothing is ever sent: the channel closes when Slurm has been asked.
     let _ = first_facts.recv_timeout(FACTS_PATIENCE);
     Ok(watcher)
+}
+
+fn read_facts(server: &Server, slurm: &Slurm, began: Instant) -> anyhow::Result<()> {
+    let cluster = slurm.cluster(UnixTime::now())?;
+    let (uid, configuration) = (Uid::effective(), &cluster.configuration);
+    let login = server.logins.look_up(uid.as_raw());
+    let has_rights = uid.is_root()
+        || login == configuration.slurm_user()
+        || configuration.has_slurmdbd() && slurm.is_administrator(&login)?;
+    let needs_rights = configuration.get("PrivateData").contains("jobs")
+        || server
+            .config
+            .estimates
+            .modes()
+            .any(|mode| mode == Mode::Soft);
+    server.lacks_rights.store(!has_rights, Ordering::Relaxed);
+    server.set_cluster(began, cluster);
+    ensure!(
+        has_rights || !needs_rights,
+        "Slurm does not let {login} see and change all jobs; run the server as SlurmUser, or give \
+         {login} AdminLevel=Admin with sacctmgr"
+    );
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! One pass over the queue: store what changed, review each job, act, and save the plans.
 
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -58,7 +59,8 @@ impl<'a> Watcher<'a> {
             slurm: self.slurm,
             pass: self.passes,
         };
-        let budget = if stored.is_ok() {
+        let may_set = stored.is_ok() && !self.server.lacks_rights.load(Ordering::Relaxed);
+        let budget = if may_set {
             self.server.config.slurm.max_updates
         } else {
             0

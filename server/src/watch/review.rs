@@ -159,3 +159,100 @@ pub fn started(queued: &Queued, tracked: &mut Tracked, witness: &Witness) -> Opt
     }
     cut_to.map(|cut_to| Step::Restore { cut_to, limit: had })
 }
+
+#[cfg(test)]
+mod tests {
+    use foretime_protocol::{Estimate, Token};
+
+    use super::*;
+    use crate::store::plans::Plan;
+
+    const SOFT: Seconds = Seconds::from_minutes(5);
+    const HOLE: Seconds = Seconds::from_minutes(12);
+
+    /// A job that waited with a soft limit and an hour's limit, and now runs with `limit`.
+    fn running(limit: Seconds) -> (Queued, Tracked) {
+        let mut queued = Queued {
+            time_min: Some(SOFT),
+            ..Queued::default()
+        };
+        (queued.job.id, queued.job.state) = ("7".into(), State::Running);
+        queued.job.submission.limit = Limit::Of(limit);
+        let plan = Plan {
+            estimate: Estimate {
+                soft_limit_s: Some(SOFT),
+                ..Estimate::default()
+            },
+            token: Token(1),
+            known_limit: Some(Seconds::HOUR),
+        };
+        (
+            queued,
+            Tracked {
+                plan: Some(plan),
+                held: Some(SOFT),
+                ..Tracked::default()
+            },
+        )
+    }
+
+    fn witness(saw_all: bool, hands: &[&str]) -> Witness {
+        Witness {
+            hands: hands.iter().map(Name::new).collect(),
+            saw_all,
+            lacks_flag: false,
+        }
+    }
+
+    fn restore(cut_to: Seconds) -> Option<Step> {
+        Some(Step::Restore {
+            cut_to,
+            limit: Seconds::HOUR,
+        })
+    }
+
+    #[test]
+    fn a_cut_limit_is_owed_until_it_is_back() {
+        let (mut queued, mut tracked) = running(HOLE);
+        assert_eq!(
+            started(&queued, &mut tracked, &witness(true, &[])),
+            restore(HOLE)
+        );
+        assert_eq!(
+            started(&queued, &mut tracked, &witness(true, &[])),
+            restore(HOLE)
+        );
+        queued.job.submission.limit = Limit::Of(Seconds::HOUR);
+        assert_eq!(started(&queued, &mut tracked, &witness(true, &[])), None);
+    }
+
+    #[test]
+    fn a_limit_lowered_by_hand_stays_after_the_hand_is_forgotten() {
+        let (queued, mut tracked) = running(SOFT);
+        assert_eq!(started(&queued, &mut tracked, &witness(true, &["7"])), None);
+        let later = Witness {
+            lacks_flag: true,
+            ..witness(true, &[])
+        };
+        assert_eq!(started(&queued, &mut tracked, &later), None);
+    }
+
+    #[test]
+    fn with_no_plugin_to_tell_of_hands_only_a_cut_to_the_estimate_counts() {
+        let (queued, mut tracked) = running(HOLE);
+        assert_eq!(started(&queued, &mut tracked, &witness(false, &[])), None);
+        let (queued, mut tracked) = running(SOFT);
+        assert_eq!(
+            started(&queued, &mut tracked, &witness(false, &[])),
+            restore(SOFT)
+        );
+    }
+
+    #[test]
+    fn a_time_min_that_someone_changed_is_no_longer_held() {
+        let (mut queued, mut tracked) = running(Seconds::HOUR);
+        queued.time_min = Some(HOLE);
+        reconcile(&queued, &mut tracked);
+        assert_eq!((tracked.held, tracked.soft_limit()), (None, None));
+    }
+}
