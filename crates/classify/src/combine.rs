@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use foretime_job::{Class, Cpus, Job, Name, Seconds};
 
-use crate::phase::{IDLE, Spent, Tally};
+use crate::phase::{IDLE, SPINNING, Spent, Tally};
 use crate::timeline::Track;
-use crate::{Caveat, Node, Profile, Task, Totals, ratio, rounded};
+use crate::{Caveat, Node, Phase, Profile, Task, Totals, ratio, rounded};
 
 const MAX_TASKS: usize = 16;
 /// Schedulers count whole seconds and include a job's set-up, so this much may always be missing.
@@ -105,10 +105,7 @@ fn sum<'a>(parts: impl Iterator<Item = &'a Profile> + Clone) -> Profile {
 }
 
 /// The parts' phases, weighed by time. `idle_share` replaces their own idle time.
-fn phases<'a>(
-    parts: impl Iterator<Item = &'a Profile>,
-    idle_share: Option<f64>,
-) -> Vec<crate::Phase> {
+fn phases<'a>(parts: impl Iterator<Item = &'a Profile>, idle_share: Option<f64>) -> Vec<Phase> {
     let mut tally: Tally<(Name, Class)> = Tally::default();
     let mut idle_s = 0.0;
     for part in parts {
@@ -116,7 +113,8 @@ fn phases<'a>(
             let spent = Spent::new(phase.share * part.observed_s, phase.significance);
             match phase.label.as_str() {
                 IDLE => idle_s += spent.seconds,
-                crate::phase::SPINNING => tally.add((phase.label.clone(), Class::Unknown), spent),
+                // What it counts as is judged afresh, so one label is one phase.
+                SPINNING => tally.add((phase.label.clone(), Class::Unknown), spent),
                 _ => tally.add((phase.label.clone(), phase.class), spent),
             }
         }

@@ -7,6 +7,7 @@
 mod caveat;
 mod combine;
 mod display;
+mod fabric;
 mod network;
 mod observation;
 mod phase;

@@ -23,7 +23,7 @@ pub struct Profile {
     pub class: Class,
     /// Longest first. Their shares add up to 1.
     pub phases: Vec<Phase>,
-    /// The busiest processes, then the rest summed by name.
+    /// The busiest processes, then the rest summed by name; of a whole job, the busiest of those.
     pub tasks: Vec<Task>,
     pub totals: Totals,
     pub start: UnixTime,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use foretime_job::{Bytes, Class, Name, UnixTime};
 use serde::{Deserialize, Serialize};
 
+use crate::fabric::Fabric;
 use crate::phase::{Activity, Spent, Tally};
 use crate::processes::Processes;
 use crate::sample::{Sample, Work};
@@ -17,8 +18,6 @@ use crate::{
 
 /// Threads beyond this many in one sample are classified together, as one.
 const MAX_THREADS: usize = 32_768;
-/// Headers and acknowledgements make files and sockets cost up to this much more on the wire.
-const WIRE_OVERHEAD: f64 = 1.25;
 
 /// Builds a [`Profile`] from observations. In each interval, call [`observe`](Self::observe) for
 /// each thread and then [`end_interval`](Self::end_interval).
@@ -40,9 +39,7 @@ pub struct Profiler {
     track: Track,
     processes: Processes,
     counters: Counters,
-    infiniband: Option<Traffic>,
-    /// InfiniBand bytes that files and sockets have not explained; negative while they are owed.
-    unexplained: f64,
+    fabric: Fabric,
     peak_memory: Option<Bytes>,
     lost_events: u64,
     caveats: BTreeSet<Caveat>,
@@ -78,8 +75,7 @@ impl Profiler {
             track: Track::spanning(0.0),
             processes: Processes::default(),
             counters: Counters::default(),
-            infiniband: None,
-            unexplained: 0.0,
+            fabric: Fabric::default(),
             peak_memory: None,
             lost_events: 0,
             caveats: Caveat::of(observed).collect(),
@@ -104,10 +100,7 @@ impl Profiler {
     pub fn observe(&mut self, observation: &Observation) {
         let counters = &observation.counters;
         self.counters += counters;
-        if self.infiniband.is_some() {
-            let bytes = counters.network_file.both() + counters.tcp.both() + counters.udp.both();
-            self.unexplained -= bytes * WIRE_OVERHEAD;
-        }
+        self.fabric.explain(counters);
         let id = observation.thread;
         let has_room = self.threads.len() < MAX_THREADS || self.threads.contains_key(&id);
         let thread = self.threads.entry(if has_room { id } else { 0 });
@@ -123,8 +116,7 @@ impl Profiler {
 
     /// Takes the interval's bytes on the node's InfiniBand ports, if the job has the node alone.
     pub fn infiniband(&mut self, traffic: Traffic) {
-        *self.infiniband.get_or_insert_default() += traffic;
-        self.unexplained += traffic.both();
+        self.fabric.carry(traffic);
     }
 
     /// Takes the memory that the job uses, or has used, at one time on this node.
@@ -191,8 +183,8 @@ impl Profiler {
             phases: self.phases.phases(|what| (what.label(), what.class())),
             tasks: self.processes.tasks(self.observed),
             totals: Totals {
-                infiniband_read: self.infiniband.map(|traffic| traffic.read),
-                infiniband_write: self.infiniband.map(|traffic| traffic.write),
+                infiniband_read: self.fabric.total.map(|traffic| traffic.read),
+                infiniband_write: self.fabric.total.map(|traffic| traffic.write),
                 peak_memory: self.peak_memory.map(|bytes| bytes.0),
                 ..Totals::of(&self.counters, self.observed)
             },
@@ -293,9 +285,7 @@ impl Profiler {
     /// The share of the open sample that RDMA messages took. Only a job that has opened an RDMA
     /// device can send any: other traffic on the ports is that of storage.
     fn fabric_share(&mut self) -> f64 {
-        let bytes = self.unexplained.max(0.0);
-        // Writes reach the wire after the call, so what files are owed carries over.
-        self.unexplained -= bytes;
+        let bytes = self.fabric.take_unexplained(self.open_s);
         let share = bytes / (self.settings.infiniband_mb_per_s * 1e6 * self.open_s);
         let counts = self.caveats.contains(&Caveat::Rdma) && share >= self.settings.idle_below;
         if counts { share.min(1.0) } else { 0.0 }

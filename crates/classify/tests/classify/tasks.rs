@@ -278,6 +278,26 @@ fn infiniband_counts_as_communication_unless_storage_explains_it() {
 }
 
 #[test]
+fn reads_from_the_cache_do_not_explain_infiniband_for_ever() {
+    let mut profiler = profiler();
+    profiler.note(Caveat::Rdma);
+    let network_file = read(4000 * MB);
+    run(
+        &mut profiler,
+        1000,
+        &[Counters {
+            network_file,
+            ..cpu(10, 900)
+        }],
+    );
+    for _ in 0..1500 {
+        profiler.infiniband(read(5000 * MB));
+        run(&mut profiler, 1, &[computing()]);
+    }
+    assert_eq!(profiler.profile().class, Class::Communication);
+}
+
+#[test]
 fn a_profile_reads_well_and_a_name_cannot_drive_the_terminal() {
     let mut profiler = profiler();
     run(&mut profiler, 6, &[computing()]);
