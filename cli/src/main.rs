@@ -3,11 +3,13 @@
 mod advise;
 mod control;
 mod doctor;
+mod evaluate;
 mod import;
 mod input;
 mod jobs;
 mod output;
 mod pbs;
+mod predict;
 mod report;
 mod serve;
 mod show;
@@ -37,6 +39,10 @@ enum Command {
     Show(show::Args),
     /// Audit where the core-hours went, what was wasted and how good the estimates were
     Report(report::Args),
+    /// Estimate a batch script without submitting it, and show the jobs behind the answer
+    Predict(predict::Args),
+    /// Score the predictor and its rivals on a history
+    Evaluate(evaluate::Args),
     /// Say what foretime would do to waits at a site, and how to set it
     Advise(advise::Args),
     /// Give the server a history to learn from
@@ -72,6 +78,8 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Jobs(args) => jobs::run(args),
         Command::Show(args) => show::run(args),
         Command::Report(args) => report::run(args),
+        Command::Predict(args) => predict::run(args),
+        Command::Evaluate(args) => evaluate::run(args),
         Command::Advise(args) => advise::run(args),
         Command::Import(args) => import::run(args),
         Command::Pbs(command) => pbs::run(command),

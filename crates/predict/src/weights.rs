@@ -13,7 +13,7 @@ macro_rules! terms {
     };
 }
 
-// The values are those that the `accuracy` benchmark fits. Its traces say nothing of `Script`,
+// The values are those that `cargo bench` prints as fitted. Its traces say nothing of `Script`,
 // `Arguments`, `Folder`, `Account`, `Qos`, `Constraints`, `Gpus`, `GpusRatio` and `SameArray`, so
 // those are judged, and left to each site's learning.
 terms! {

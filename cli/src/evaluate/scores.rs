@@ -1,0 +1,142 @@
+//! The scores of a replay, over all jobs and by group, as `--json` prints them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use clap::ValueEnum;
+use foretime_job::{Job, Name};
+use foretime_predict::Quantiles;
+use foretime_predict::evaluation::{Case, Method, Score};
+use serde::Serialize;
+
+use super::Args;
+use super::replay::Replayed;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Grouping {
+    User,
+    Partition,
+}
+
+#[derive(Serialize)]
+pub struct Scores {
+    protocol: &'static str,
+    target: &'static str,
+    pub at: &'static str,
+    /// How many jobs were scored.
+    pub jobs: usize,
+    /// The method that the next three figures are of.
+    method: &'static str,
+    error_pct: Option<f64>,
+    accuracy: Option<f64>,
+    passed_pct: Option<f64>,
+    pub methods: Vec<MethodScores>,
+    pub by_user: Option<Vec<Group>>,
+    pub by_partition: Option<Vec<Group>>,
+}
+
+#[derive(Serialize)]
+pub struct Group {
+    pub name: Option<Name>,
+    pub jobs: usize,
+    pub methods: Vec<MethodScores>,
+}
+
+/// A score is missing where the method estimated no job.
+#[derive(Serialize)]
+pub struct MethodScores {
+    pub method: &'static str,
+    pub p50: Option<Weighed>,
+    /// Missing too where the method gives one figure.
+    pub p90: Option<Weighed>,
+}
+
+#[derive(Serialize)]
+pub struct Weighed {
+    #[serde(flatten)]
+    pub by_job: Score,
+    pub by_core_hours: Option<Score>,
+}
+
+impl Scores {
+    pub fn new(
+        args: &Args,
+        chosen: Method,
+        jobs: &[Job],
+        cases: &[Case],
+        replays: &[Replayed],
+    ) -> Self {
+        let methods = score(jobs, cases, replays);
+        let headline = methods
+            .iter()
+            .find(|scores| scores.method == chosen.as_str());
+        let headline = headline.and_then(|scores| Some(scores.p50.as_ref()?.by_job));
+        let by = |grouping| {
+            args.by
+                .contains(&grouping)
+                .then(|| groups(grouping, jobs, cases, replays))
+        };
+        Self {
+            protocol: "replay",
+            target: args.target.as_str(),
+            at: args.at.as_str(),
+            jobs: cases.len(),
+            method: chosen.as_str(),
+            error_pct: headline.map(|score| score.error_pct),
+            accuracy: headline.map(|score| score.accuracy),
+            passed_pct: headline.map(|score| score.passed_pct),
+            methods,
+            by_user: by(Grouping::User),
+            by_partition: by(Grouping::Partition),
+        }
+    }
+}
+
+/// The largest first.
+fn groups(grouping: Grouping, jobs: &[Job], cases: &[Case], replays: &[Replayed]) -> Vec<Group> {
+    let mut members: BTreeMap<_, Vec<Case>> = BTreeMap::new();
+    for case in cases {
+        let submission = &jobs[case.place].submission;
+        let name = match grouping {
+            Grouping::User => Some(&submission.user).filter(|user| !user.is_empty()),
+            Grouping::Partition => submission.partition.as_ref(),
+        };
+        members.entry(name).or_default().push(*case);
+    }
+    let group = |(name, cases): (Option<&Name>, Vec<Case>)| Group {
+        name: name.cloned(),
+        jobs: cases.len(),
+        methods: score(jobs, &cases, replays),
+    };
+    let mut groups: Vec<_> = members.into_iter().map(group).collect();
+    groups.sort_by_key(|group| Reverse(group.jobs));
+    groups
+}
+
+fn score(jobs: &[Job], cases: &[Case], replays: &[Replayed]) -> Vec<MethodScores> {
+    let of_method = |Replayed { method, estimates }: &Replayed| {
+        let weighed = |pick: fn(Quantiles<f64>) -> f64| {
+            let by = |weight: fn(&Job) -> Option<f64>| {
+                Score::of(cases.iter().filter_map(|case| {
+                    Some((
+                        case,
+                        pick(estimates[case.place]?),
+                        weight(&jobs[case.place])?,
+                    ))
+                }))
+            };
+            Some(Weighed {
+                by_job: by(|_| Some(1.0))?,
+                by_core_hours: by(Job::core_hours),
+            })
+        };
+        MethodScores {
+            method: method.as_str(),
+            p50: weighed(|estimate| estimate.p50),
+            p90: (*method == Method::Foretime)
+                .then(|| weighed(|estimate| estimate.p90))
+                .flatten(),
+        }
+    };
+    replays.iter().map(of_method).collect()
+}

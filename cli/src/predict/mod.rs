@@ -1,0 +1,156 @@
+//! `foretime predict`: what a job would be expected to take, without submitting it.
+
+mod text;
+mod words;
+
+use std::env;
+use std::fs::File;
+use std::io::Read;
+
+use anyhow::{Context, Result, ensure};
+use foretime_job::script::Batch;
+use foretime_job::{Printable, Submission};
+use foretime_predict::{Basis, Explanation, Query, evaluation};
+use foretime_server::Explain;
+use serde::Serialize;
+
+use crate::input::{Input, OptionalInput};
+use crate::output;
+use crate::site::Site;
+
+/// The largest `max_script_size` that Slurm allows.
+const MAX_SCRIPT_MIB: u64 = 512;
+
+#[derive(clap::Args)]
+// A list of histories would swallow the script's name.
+#[command(mut_arg("from", |from| from.num_args(1)))]
+pub struct Args {
+    /// The batch script, then options as for sbatch, then the script's own arguments. Or
+    /// --wrap=COMMAND in place of a script
+    #[arg(
+        value_name = "SCRIPT [SBATCH OPTIONS]",
+        required = true,
+        trailing_var_arg = true,
+        allow_hyphen_values = true
+    )]
+    words: Vec<String>,
+    /// Whose job it is. The server tells only admins of another user's [default: you]
+    #[arg(long)]
+    user: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    site: Site,
+    #[command(flatten)]
+    input: OptionalInput,
+}
+
+/// What `--json` prints: seconds and bytes.
+#[derive(Serialize)]
+struct Printed<'a> {
+    p50: u32,
+    p90: u32,
+    limit_s: Option<u32>,
+    #[serde(flatten)]
+    explanation: &'a Explanation,
+}
+
+pub fn run(_: Args) -> Result<()> {
+    let args = words::parse_again();
+    let mut submission = describe(&args.words)?;
+    submission.user = args.user.as_deref().unwrap_or_default().into();
+    let explanation = match args.input.given() {
+        Some(input) => from_history(&input, submission.clone())?,
+        None => {
+            let answer = args.site.client()?.call(&Explain {
+                submission: submission.clone(),
+            });
+            answer.context("cannot ask the server (--from FILE needs none)")?
+        }
+    };
+    let limit = submission.limit.seconds();
+    if args.json {
+        output::print_json(&Printed {
+            p50: explanation.run.p50.0,
+            p90: explanation.run.p90.0,
+            limit_s: limit.map(|limit| limit.0),
+            explanation: &explanation,
+        })?;
+    } else {
+        output::print(text::describe(&explanation, limit))?;
+    }
+    Ok(())
+}
+
+/// The submission that sbatch or qsub would make of these words.
+fn describe(words: &[String]) -> Result<Submission> {
+    let (path, script, options) = match words {
+        [path, options @ ..] if !path.starts_with('-') => {
+            let script =
+                read_script(path).with_context(|| format!("cannot read {}", Printable(path)))?;
+            (path.as_str(), script, options)
+        }
+        options => {
+            let is_wrapped = options.iter().any(|word| word.starts_with("--wrap"));
+            ensure!(
+                is_wrapped,
+                "name the script before sbatch's options, as in: foretime predict job.sh --time=30"
+            );
+            ("", Vec::new(), options)
+        }
+    };
+    let batch = Batch {
+        path,
+        script: &script,
+        options,
+        folder: &env::current_dir().context("cannot tell the working folder")?,
+        environment: &|name| env::var(name).ok(),
+    };
+    let origin = Printable(if path.is_empty() { "--wrap" } else { path });
+    let described = batch.describe().with_context(|| origin.to_string())?;
+    for warning in &described.warnings {
+        eprintln!("foretime: {origin}: {}", Printable(warning));
+    }
+    Ok(described.submission)
+}
+
+fn read_script(path: &str) -> Result<Vec<u8>> {
+    let mut script = Vec::new();
+    let most = MAX_SCRIPT_MIB << 20;
+    File::open(path)?.take(most + 1).read_to_end(&mut script)?;
+    ensure!(
+        script.len() as u64 <= most,
+        "it is over the limit of {MAX_SCRIPT_MIB} MiB"
+    );
+    ensure!(
+        !script.contains(&0),
+        "it holds NUL bytes, so it is a program or was saved as UTF-16"
+    );
+    Ok(script)
+}
+
+/// Answers as of the history's end, so that an old one does as well as a fresh one.
+fn from_history(input: &Input, mut submission: Submission) -> Result<Explanation> {
+    if submission.user.is_empty() {
+        submission.user = own_login()
+            .context("cannot tell your login; give --user")?
+            .into();
+    }
+    let (predictor, end) = evaluation::learn(&input.load()?.jobs);
+    submission.at = end.unwrap_or_default();
+    let explanation = predictor.explain(&Query::new(&submission, submission.at));
+    if explanation.basis != Basis::User {
+        let user = Printable(&submission.user);
+        eprintln!("foretime: the history has no finished job of {user}; --user names another user");
+    }
+    Ok(explanation)
+}
+
+fn own_login() -> Option<String> {
+    Some(
+        nix::unistd::User::from_uid(nix::unistd::getuid())
+            .ok()??
+            .name,
+    )
+}

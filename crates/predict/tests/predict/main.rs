@@ -1,0 +1,7 @@
+//! The predictor and its evaluation, through their public interface.
+
+mod answers;
+mod jobs;
+mod learning;
+mod replay;
+mod upkeep;
