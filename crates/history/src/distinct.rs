@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use foretime_job::{Job, JobKey};
+use foretime_job::{Job, JobKey, Name};
 use xxhash_rust::xxh3::xxh3_128;
 
 /// Lets each run through once. It keeps 16 bytes for a run that has ended, and holds back the
 /// others whole, since a later file may tell how they ended.
 #[derive(Default)]
 pub struct Distinct {
+    /// The first cluster to be named. A dump that names none is taken to be of this one.
+    home: Name,
     ended: HashSet<u128>,
     open: BTreeMap<JobKey, Job>,
     repeats: u64,
@@ -19,26 +21,23 @@ pub struct Distinct {
 impl Distinct {
     /// The job, if it has ended and is new.
     pub fn admit(&mut self, job: Job) -> Option<Job> {
-        let digest = self.digest(&job);
+        let key = self.key(&job);
+        let digest = self.digest(&key);
+        let has_ended = self.ended.contains(&digest);
+        let known = self.open.remove(&key);
+        if has_ended || known.is_some() {
+            self.repeats += 1;
+            self.first_repeat.get_or_insert_with(|| key.clone());
+        }
+        if has_ended {
+            return None;
+        }
         if job.state.has_ended() {
-            if !self.ended.insert(digest) {
-                self.count_repeat(job.key());
-                return None;
-            }
-            if !self.open.is_empty() && self.open.remove(&job.key()).is_some() {
-                self.count_repeat(job.key());
-            }
+            self.ended.insert(digest);
             return Some(job);
         }
-        let known = self.open.get(&job.key());
-        let is_news = known.is_none_or(|known| job.run >= known.run);
-        let has_ended = self.ended.contains(&digest);
-        if has_ended || known.is_some() {
-            self.count_repeat(job.key());
-        }
-        if is_news && !has_ended {
-            self.open.insert(job.key(), job);
-        }
+        let latest = known.filter(|known| known.run > job.run).unwrap_or(job);
+        self.open.insert(key, latest);
         None
     }
 
@@ -52,19 +51,29 @@ impl Distinct {
         self.open.into_values()
     }
 
-    fn count_repeat(&mut self, key: JobKey) {
-        self.repeats += 1;
-        self.first_repeat.get_or_insert(key);
+    fn key(&mut self, job: &Job) -> JobKey {
+        let mut key = job.key();
+        if self.home.is_empty() {
+            self.home = key.cluster.clone();
+        }
+        if key.cluster == self.home {
+            key.cluster = Name::default();
+        }
+        key
     }
 
-    fn digest(&mut self, job: &Job) -> u128 {
+    fn digest(&mut self, key: &JobKey) -> u128 {
         self.key_bytes.clear();
-        self.key_bytes
-            .extend_from_slice(&job.submission.at.0.to_le_bytes());
-        self.key_bytes.extend_from_slice(job.cluster.as_bytes());
-        // No text has this byte.
-        self.key_bytes.push(0xff);
-        self.key_bytes.extend_from_slice(job.raw_id.as_bytes());
+        // No text has the byte between the two names.
+        let parts = [
+            &key.submit.0.to_le_bytes(),
+            key.cluster.as_bytes(),
+            &[0xff],
+            key.raw_id.as_bytes(),
+        ];
+        parts
+            .iter()
+            .for_each(|part| self.key_bytes.extend_from_slice(part));
         xxh3_128(&self.key_bytes)
     }
 }

@@ -136,7 +136,7 @@ fn one_id_twice_is_two_runs_unless_cluster_and_submit_time_agree_too() {
          7|a|100|100|160|REQUEUED\n\
          7|a|160|170|Unknown|RUNNING\n\
          7|b|100|100|160|COMPLETED\n\
-         7|a|100|100|160|REQUEUED\n\
+         7||100|100|160|REQUEUED\n\
          7|a|160|170|200|COMPLETED\n\
          8|a|160|170|Unknown|RUNNING\n",
     );
