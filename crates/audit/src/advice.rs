@@ -6,6 +6,7 @@ use foretime_protocol::Record;
 use foretime_report::number::{duration, percent};
 use serde::Serialize;
 
+use crate::request::{memory_option, round_up, time_option};
 use crate::run::{cores_used, memory_used};
 use crate::waste::LITTLE;
 
@@ -53,13 +54,14 @@ pub fn advise(records: &[&Record]) -> Vec<Advice> {
 
 fn timed_out(records: &[&Record]) -> Option<String> {
     let stopped = records.iter().filter(|record| has_timed_out(record));
-    let limit = stopped
-        .filter_map(|r| r.job.submission.limit.seconds())
-        .max()?;
+    let job = &stopped
+        .max_by_key(|r| r.job.submission.limit.seconds())?
+        .job;
+    let limit = job.submission.limit.seconds()?;
     Some(format!(
-        "{} reached the limit of {limit} and was stopped. Try --time={}, or write checkpoints.",
+        "{} reached the limit of {limit} and was stopped. Try {}, or write checkpoints.",
         subject(records, "A task"),
-        round_up(2.0 * limit.as_f64()),
+        time_option(job, round_up(2.0 * limit.as_f64())),
     ))
 }
 
@@ -76,12 +78,12 @@ fn has_timed_out(record: &Record) -> bool {
 fn out_of_memory(records: &[&Record]) -> Option<String> {
     let record = in_state(records, State::OutOfMemory).next()?;
     let (subject, asked) = (subject(records, "A task"), &record.job.submission);
-    Some(match asked.memory.zip(asked.nodes) {
-        Some((memory, nodes)) => format!(
+    Some(match asked.memory {
+        Some(memory) => format!(
             "{subject} ran out of its {memory} of memory. Try {}.",
-            memory_option(2.0 * memory.0 as f64, nodes),
+            memory_option(&record.job, 2.0 * memory.0 as f64),
         ),
-        None => format!("{subject} ran out of memory. Ask for more with --mem."),
+        None => format!("{subject} ran out of memory. Ask for more."),
     })
 }
 
@@ -118,9 +120,10 @@ fn other_time(records: &[&Record]) -> Option<String> {
     } else {
         return None;
     };
+    let option = time_option(&longest.job, next);
     let (subject, used) = (subject(records, "The longest task"), percent(used));
     Some(format!(
-        "{subject} ran for {run}, {used} of its limit. Ask for --time={next}, {why}."
+        "{subject} ran for {run}, {used} of its limit. Ask for {option}, {why}."
     ))
 }
 
@@ -141,8 +144,8 @@ fn fewer_cpus(records: &[&Record]) -> Option<String> {
     let enough = (used - 0.05).ceil().max(1.0);
     (held > 1 && used < LITTLE * f64::from(held)).then(|| {
         format!(
-            "{} had work for {used:.1} of its {held} CPUs on average. Ask for {enough} CPU{}, unless \
-             it needs them all in bursts.",
+            "{} had work for {used:.1} of its {held} CPUs on average. Ask for {enough} CPU{}, \
+             unless it needs them all in bursts.",
             subject(records, "The busiest task"),
             if enough > 1.0 { "s" } else { "" },
         )
@@ -169,16 +172,18 @@ fn cores_awaited(measured: &Summary) -> Option<f64> {
 }
 
 fn less_memory(records: &[&Record]) -> Option<String> {
-    let peaks = in_state(records, State::Completed)
-        .filter_map(|r| Some((memory_used(r)?, &r.job.submission)));
-    let (peak, asked) = peaks.max_by_key(|(peak, _)| *peak)?;
-    let memory = asked.memory.filter(|memory| *memory >= LEAST_MEMORY)?;
+    let peaks = in_state(records, State::Completed).filter_map(|r| Some((memory_used(r)?, &r.job)));
+    let (peak, job) = peaks.max_by_key(|(peak, _)| *peak)?;
+    let memory = job
+        .submission
+        .memory
+        .filter(|memory| *memory >= LEAST_MEMORY)?;
     let was_short = in_state(records, State::OutOfMemory).next().is_some();
     (!was_short && (peak.0 as f64) < LITTLE * memory.0 as f64).then(|| {
         format!(
             "{} needed {peak} of its {memory} of memory. Ask for {}.",
             subject(records, "The largest task"),
-            memory_option(MARGIN * peak.0 as f64, asked.nodes.unwrap_or(1)),
+            memory_option(job, MARGIN * peak.0 as f64),
         )
     })
 }
@@ -235,21 +240,4 @@ fn typical<'a>(records: &[&'a Record]) -> Option<&'a Summary> {
 
 fn subject(records: &[&Record], of_array: &'static str) -> &'static str {
     if records.len() == 1 { "It" } else { of_array }
-}
-
-/// Up to a time that a person would type.
-fn round_up(seconds: f64) -> Seconds {
-    let step = match seconds {
-        ..=600.0 => 60.0,
-        ..=3600.0 => 300.0,
-        ..=21_600.0 => 900.0,
-        _ => 3600.0,
-    };
-    Seconds(((seconds / step).ceil().max(1.0) * step) as u32)
-}
-
-/// Slurm's `--mem` is for each node.
-fn memory_option(bytes: f64, nodes: u32) -> String {
-    let gib = bytes / f64::from(nodes.max(1)) / f64::from(1 << 30);
-    format!("--mem={}G", gib.ceil().max(1.0))
 }

@@ -12,6 +12,7 @@ mod confusion;
 mod coverage;
 mod page;
 mod ranking;
+mod request;
 mod run;
 mod usage;
 mod waste;

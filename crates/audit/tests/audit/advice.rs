@@ -1,6 +1,6 @@
 use foretime_audit::{Array, advise};
 use foretime_job::Class::{Communication, CpuBound, Idle, IoBound};
-use foretime_job::{Bytes, Seconds, State};
+use foretime_job::{Bytes, Limit, Seconds, State};
 use foretime_protocol::{Estimate, Record};
 
 use crate::{changed, job, measured};
@@ -93,6 +93,14 @@ fn a_job_that_a_crowded_node_held_back_keeps_its_cpus() {
         r.measured.as_mut().unwrap().totals.cpu_wait_s = Some(6.0 * 7.0 * 3600.0);
     });
     assert_eq!(advice(&[starved]), "");
+}
+
+#[test]
+fn a_pbs_job_is_advised_in_the_words_of_qsub() {
+    let stopped = changed(in_state(job(1, 0, 20), State::Timeout), |r| {
+        (r.job.id, r.job.submission.limit) = ("16.server".into(), Limit::Of(Seconds(72_000)));
+    });
+    assert_advises(&[stopped], "-l walltime=40:00:00");
 }
 
 #[test]
