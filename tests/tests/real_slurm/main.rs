@@ -13,6 +13,7 @@ mod history;
 mod job_guards;
 mod learning;
 mod modes;
+mod networks;
 mod plugin;
 mod site_guards;
 mod waiting;
