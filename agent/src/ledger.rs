@@ -1,11 +1,13 @@
 //! Turns records, which are cumulative and may come twice or out of order, into what each task has
 //! done since it was last asked.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use foldhash::HashMap;
 use foretime_classify::{Counters, Observation, TaskState, Traffic};
-use foretime_ebpf::{Record, flags};
+use foretime_ebpf::{Listener, Record, flags};
 
 /// Intervals for which a task is remembered once it is out of sight. Its last record is due by then.
 const PATIENCE: u64 = 4;
@@ -23,6 +25,8 @@ pub struct Family {
     /// The launcher's process, while it lives.
     launcher: Option<u32>,
     has_lost_launcher: bool,
+    /// The paths of the sockets that the launcher listens on, as far as the source has told.
+    listeners: BTreeSet<String>,
     /// Intervals since any record told of the launcher, and of any member.
     launcher_unseen: u64,
     unseen: u64,
@@ -60,6 +64,11 @@ impl Ledger {
         }
     }
 
+    pub fn enter_listener(&mut self, listener: &Listener) {
+        let family = self.families.entry(listener.family).or_default();
+        family.listeners.insert(text(&listener.path).into());
+    }
+
     pub fn family(&mut self, id: u64) -> Option<&mut Family> {
         self.families.get_mut(&id)
     }
@@ -72,6 +81,10 @@ impl Ledger {
 impl Family {
     pub fn launcher(&self) -> Option<u32> {
         self.launcher
+    }
+
+    pub fn listeners(&self) -> impl Iterator<Item = &str> {
+        self.listeners.iter().map(String::as_str)
     }
 
     /// The latest record of each task that the last pass found running.
@@ -93,11 +106,10 @@ impl Family {
             let (state, counters) = (task.state(), task.take_growth());
             let record = &task.latest;
             if state != TaskState::Sleeping || counters != Counters::default() {
-                let name = record.name.split(|&byte| byte == 0).next();
                 let observation = Observation {
                     thread: record.tid,
                     process: record.pid,
-                    name: &String::from_utf8_lossy(name.unwrap_or_default()),
+                    name: &text(&record.name),
                     state,
                     counters,
                 };
@@ -188,6 +200,10 @@ impl Task {
             socket_calls: growth!(traffic.socket_calls),
         }
     }
+}
+
+fn text(padded: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(padded.split(|&byte| byte == 0).next().unwrap_or_default())
 }
 
 /// Raises `counted` to `now`, and returns by how much.

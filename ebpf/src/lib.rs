@@ -6,5 +6,5 @@
 mod record;
 mod settings;
 
-pub use record::{Adoption, Record, Traffic, flags};
+pub use record::{Adoption, Listener, Record, Traffic, flags};
 pub use settings::{ABSENT, Call, Field, SYSCALLS};

@@ -89,6 +89,17 @@ impl Record {
     }
 }
 
+/// A Unix socket that a launcher was listening on as it started a process. Its name tells which job
+/// the family is, even if the launcher has gone by the time that the agent gets to look.
+#[repr(C)]
+#[derive(Clone, Copy)]
+#[cfg_attr(not(target_arch = "bpf"), derive(bytemuck::Pod, bytemuck::Zeroable))]
+pub struct Listener {
+    pub family: u64,
+    /// Ends at the first zero.
+    pub path: [u8; 128],
+}
+
 /// The agent's request that a running process join a family: the family, then 0 or
 /// [`flags::LAUNCHER`].
 pub type Adoption = [u64; 2];

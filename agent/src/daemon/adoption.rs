@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::job::{Checkpoint, Job};
 use super::node::{Key, Node};
 use super::pbs::News;
-use super::slurm::{self, LAUNCHER};
+use super::slurm::{LAUNCHER, Step};
 use super::survey::{Entry, Survey};
 use crate::source::Recruit;
 
@@ -64,7 +64,7 @@ impl Node {
         for launcher in self.new_launchers(survey)? {
             let family = self.new_family();
             groups.push((family, vec![launcher], Some(launcher.pid)));
-            let Ok(Some(step)) = slurm::step_of(launcher.pid) else {
+            let Some(step) = Step::of_process(launcher.pid) else {
                 continue;
             };
             let saved = checkpoints.iter().position(|it| {

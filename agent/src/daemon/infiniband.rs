@@ -1,6 +1,7 @@
 //! The node's InfiniBand traffic. RDMA bypasses the kernel, so the ports' own counters are all that
 //! tells of it, and they cannot tell one job from another.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,51 +11,56 @@ use foretime_classify::Traffic;
 const WORD: u64 = 4;
 
 pub struct Ports {
-    folders: Vec<PathBuf>,
+    adapters: PathBuf,
     /// Words received and sent on each port, at the last reading.
-    last: Vec<Option<[u64; 2]>>,
+    last: HashMap<PathBuf, [u64; 2]>,
 }
 
 impl Ports {
     /// `adapters` is /sys/class/infiniband.
-    pub fn find(adapters: &Path) -> Self {
-        let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
-        let ports = list(adapters.into()).flat_map(|adapter| list(adapter.path().join("ports")));
-        let counters = ports.map(|port| port.path().join("counters"));
-        let folders: Vec<_> = counters.filter(|folder| folder.is_dir()).collect();
-        let last = vec![None; folders.len()];
-        Self { folders, last }
+    pub fn under(adapters: &Path) -> Self {
+        Self {
+            adapters: adapters.into(),
+            last: HashMap::new(),
+        }
     }
 
     /// The bytes since the last reading, unless there is none to go by.
     pub fn read(&mut self) -> Option<Traffic> {
+        // Listed each time, since a driver may load after the agent.
+        let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+        let ports = list(&self.adapters).flat_map(|adapter| list(&adapter.path().join("ports")));
+        let now = ports.filter_map(|port| Some((port.path(), words(&port.path())?)));
         let mut total = None;
-        for (folder, last) in self.folders.iter().zip(&mut self.last) {
-            let words = |name| {
-                fs::read_to_string(folder.join(name))
-                    .ok()?
-                    .trim()
-                    .parse()
-                    .ok()
-            };
-            let now = words("port_rcv_data").zip(words("port_xmit_data"));
-            if let (Some(before), Some((received, sent))) = (*last, now) {
+        for (port, before) in std::mem::replace(&mut self.last, now.collect()) {
+            if let Some(now) = self.last.get(&port) {
                 // A fabric manager may reset the counters at any time.
-                let bytes = |now: u64, before| now.saturating_sub(before).saturating_mul(WORD);
-                *total.get_or_insert_default() += Traffic {
-                    read: bytes(received, before[0]),
-                    write: bytes(sent, before[1]),
-                };
+                let [read, write] =
+                    [0, 1].map(|i| now[i].saturating_sub(before[i]).saturating_mul(WORD));
+                *total.get_or_insert_default() += Traffic { read, write };
             }
-            *last = now.map(<[u64; 2]>::from);
         }
         total
     }
 
     /// Disowns the traffic up to the next reading.
     pub fn forget(&mut self) {
-        self.last.fill(None);
+        self.last.clear();
     }
+}
+
+fn words(port: &Path) -> Option<[u64; 2]> {
+    let counter = |name| {
+        fs::read_to_string(port.join(name))
+            .ok()?
+            .trim()
+            .parse()
+            .ok()
+    };
+    Some([
+        counter("counters/port_rcv_data")?,
+        counter("counters/port_xmit_data")?,
+    ])
 }
 
 #[cfg(test)]
@@ -73,7 +79,7 @@ mod tests {
         let traffic = |read, write| Some(Traffic { read, write });
         set("mlx5_0", 1000, 2000);
         set("mlx5_1", 50, 50);
-        let mut ports = Ports::find(sysfs.path());
+        let mut ports = Ports::under(sysfs.path());
         assert_eq!(ports.read(), None);
         set("mlx5_0", 1100, 2300);
         set("mlx5_1", 51, 50);

@@ -106,8 +106,8 @@ fn watch(
                 node.look_for_steps()?;
             }
             node.tick()?;
-            node.finish_ended()?;
         }
+        node.finish_ended()?;
         if is_stopping {
             return Ok(());
         }

@@ -14,7 +14,7 @@ use nix::time::ClockId;
 use super::courier::Errand;
 use super::infiniband::Ports;
 use super::job::Job;
-use super::slurm::{self, Step};
+use super::slurm::Step;
 use crate::ledger::Ledger;
 use crate::source::Source;
 
@@ -60,7 +60,7 @@ impl Node {
             last_family: 0,
             folder,
             errands,
-            ports: Ports::find(Path::new("/sys/class/infiniband")),
+            ports: Ports::under(Path::new("/sys/class/infiniband")),
             lost_events: 0,
         }
     }
@@ -76,19 +76,18 @@ impl Node {
         !self.is_named || step.node == self.name
     }
 
-    /// Asks each new step daemon which job it serves.
+    /// Gives each new step daemon's family to its job.
     pub fn claim_steps(&mut self) {
         // With no probes a step is found only at the next interval, and a short one not at all.
         let is_late = self.source.alarm().is_none();
         let families = self.ledger.families();
         let unclaimed = families.filter(|(id, _)| !self.claimed.contains_key(id));
-        let launchers = unclaimed.filter_map(|(id, family)| Some((id, family.launcher()?)));
-        for (family, pid) in launchers.collect::<Vec<_>>() {
-            match slurm::step_of(pid) {
-                Ok(Some(step)) => self.claim_step(family, step, is_late),
-                Ok(None) => {}
-                Err(error) => log::debug!("slurmstepd {pid}: {error:#}"),
-            }
+        let steps = unclaimed.filter_map(|(id, family)| {
+            let told = family.listeners().find_map(Step::of_socket);
+            Some((id, told.or_else(|| Step::of_process(family.launcher()?))?))
+        });
+        for (family, step) in steps.collect::<Vec<_>>() {
+            self.claim_step(family, step, is_late);
         }
     }
 

@@ -6,7 +6,7 @@
 
 use std::os::fd::{AsRawFd, OwnedFd};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use foretime_job::Name;
 use nix::sys::socket::{AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType};
 use nix::sys::socket::{recv, send, socket};
@@ -26,18 +26,39 @@ pub struct Step {
     pub is_batch: bool,
 }
 
-/// `None` until the daemon has opened its socket, and for Slurm's helpers that never do.
-pub fn step_of(pid: u32) -> Result<Option<Step>> {
-    let descriptors = Process::new(pid as i32).and_then(|process| process.fd());
-    let descriptors = descriptors.context("cannot list its sockets")?;
+impl Step {
+    /// A heterogeneous step adds `.COMPONENT` to the name.
+    pub fn of_socket(path: &str) -> Option<Self> {
+        let (node, numbers) = path.rsplit_once('/')?.1.rsplit_once('_')?;
+        let mut numbers = numbers.split('.').map(|number| number.parse::<u32>().ok());
+        let (job, step) = (numbers.next()??, numbers.next()??);
+        Some(Self {
+            node: node.into(),
+            job: job.to_string().into(),
+            is_batch: step == BATCH_STEP,
+        })
+    }
+
+    /// For a daemon whose socket the probes have not seen. `None` until it has opened one, and for
+    /// Slurm's helpers that never do.
+    pub fn of_process(pid: u32) -> Option<Self> {
+        let paths = socket_paths(pid).inspect_err(|error| {
+            log::debug!("cannot list the sockets of slurmstepd {pid}: {error}");
+        });
+        paths.ok()?.find_map(|path| Self::of_socket(&path))
+    }
+}
+
+fn socket_paths(pid: u32) -> Result<impl Iterator<Item = String>> {
+    let descriptors = Process::new(pid as i32)?.fd()?.flatten();
     let (family, protocol) = (AddressFamily::Netlink, SockProtocol::NetlinkSockDiag);
     let kernel = socket(family, SockType::Raw, SockFlag::SOCK_CLOEXEC, protocol)?;
-    Ok(descriptors.flatten().find_map(|descriptor| {
-        let FDTarget::Socket(inode) = descriptor.target else {
-            return None;
-        };
-        parse_socket_path(&path_of_socket(&kernel, inode as u32)?)
-    }))
+    Ok(
+        descriptors.filter_map(move |descriptor| match descriptor.target {
+            FDTarget::Socket(inode) => path_of_socket(&kernel, inode as u32),
+            _ => None,
+        }),
+    )
 }
 
 /// Asks by sock_diag(7). /proc/net/unix has the same names, but any user can forge lines in it by
@@ -65,18 +86,6 @@ fn path_of_socket(kernel: &OwnedFd, inode: u32) -> Option<String> {
     Some(name.trim_end_matches('\0').to_owned())
 }
 
-/// A heterogeneous step adds `.COMPONENT`.
-fn parse_socket_path(path: &str) -> Option<Step> {
-    let (node, numbers) = path.rsplit_once('/')?.1.rsplit_once('_')?;
-    let mut numbers = numbers.split('.').map(|number| number.parse::<u32>().ok());
-    let (job, step) = (numbers.next()??, numbers.next()??);
-    Some(Step {
-        node: node.into(),
-        job: job.to_string().into(),
-        is_batch: step == BATCH_STEP,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use std::os::unix::net::UnixListener;
@@ -88,18 +97,15 @@ mod tests {
         let spool = tempfile::tempdir().unwrap();
         let _pmix = UnixListener::bind(spool.path().join("stepd.slurm.pmix.7.0")).unwrap();
         let _own = UnixListener::bind(spool.path().join("gpu_a.1_812.4294967291")).unwrap();
-        let step = step_of(std::process::id()).unwrap().unwrap();
+        let step = Step::of_process(std::process::id()).unwrap();
         assert_eq!((&*step.node, &*step.job), ("gpu_a.1", "812"));
         assert!(step.is_batch);
     }
 
     #[test]
     fn a_heterogeneous_step_belongs_to_its_job() {
-        let step = parse_socket_path("/var/spool/slurm_d/n1_30.0.1").unwrap();
+        let step = Step::of_socket("/var/spool/slurm_d/n1_30.0.1").unwrap();
         assert_eq!((&*step.job, step.is_batch), ("30", false));
-        assert_eq!(
-            parse_socket_path("/var/spool/slurm_1.2/sock.pmi2.5.0"),
-            None
-        );
+        assert_eq!(Step::of_socket("/var/spool/slurm_1.2/sock.pmi2.5.0"), None);
     }
 }

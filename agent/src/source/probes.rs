@@ -146,7 +146,11 @@ impl Source for Probes {
 
     fn drain(&mut self, ledger: &mut Ledger) {
         while let Some(bytes) = self.events.next() {
-            ledger.enter(&bytemuck::pod_read_unaligned(&bytes));
+            match bytemuck::try_pod_read_unaligned(&bytes) {
+                Ok(record) => ledger.enter(&record),
+                // The only other kind, which has another size.
+                Err(_) => ledger.enter_listener(&bytemuck::pod_read_unaligned(&bytes)),
+            }
         }
         self.logger.flush();
     }

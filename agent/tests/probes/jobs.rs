@@ -10,6 +10,8 @@ use std::process::{Child, Command, Stdio};
 use std::{env, thread};
 
 use foretime_testkit::require_root;
+use nix::sys::signal::{self, Signal};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -235,6 +237,46 @@ fn logins_and_orphans_count_under_cgroup_v1_and_under_v2_with_sluid_names() {
         follow_through_a_restart("5", Path::new("v1/slurm/uid_0/job_5/step_extern"));
         let sluid = "v2/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_extern";
         follow_through_a_restart("6", Path::new(sluid));
+    });
+}
+
+#[test]
+fn a_step_that_is_over_before_the_agent_gets_to_look_still_counts() {
+    require_root!();
+    isolated(|| {
+        let agent = Pid::from_raw(start_agent().id() as i32);
+        signal::kill(agent, Signal::SIGSTOP).unwrap();
+        succeeded(&step_daemon("n1_4.0", "printf 12345 >out").output().unwrap());
+        signal::kill(agent, Signal::SIGCONT).unwrap();
+        assert_eq!(total(&final_profile("4"), "file_write"), 5.0);
+    });
+}
+
+#[test]
+fn infiniband_counts_only_while_a_job_has_the_node_alone() {
+    require_root!();
+    isolated(|| {
+        let port = "mount -t tmpfs none /sys/class; p=/sys/class/infiniband/a/ports/1/counters
+            mkdir -p $p; echo 0 >$p/port_rcv_data; ln -s $PWD/sent $p/port_xmit_data";
+        succeeded(&Command::new("sh").args(["-ec", port]).output().unwrap());
+        let set_sent = |words: u32| {
+            fs::write("draft", words.to_string()).unwrap();
+            fs::rename("draft", "sent").unwrap();
+        };
+        let sent = |report: &Value| report["profile"]["totals"]["infiniband_write"].as_u64();
+        set_sent(1000);
+        start_agent();
+        start_pbs("1", shell(&write_when("a", 0)));
+        await_report("1", |report| sent(report) == Some(0));
+        set_sent(1025);
+        await_report("1", |report| sent(report) == Some(100));
+        start_pbs("2", shell(&write_when("b", 0)));
+        set_sent(9000);
+        await_report("2", |report| sent(report).is_none());
+        go("b");
+        final_profile("2");
+        go("a");
+        assert_eq!(total(&final_profile("1"), "infiniband_write"), 100.0);
     });
 }
 

@@ -9,14 +9,18 @@ use crate::kernel::{Address, Typed, current_task};
 use crate::member::Member;
 use crate::sockets::IPPROTO_TCP;
 
+/// The kinds of file, in an inode's mode.
+const TYPE: u16 = 0o170_000;
+const REGULAR: u16 = 0o100_000;
+const SOCKET: u16 = 0o140_000;
+
 #[derive(Clone, Copy, PartialEq)]
 #[repr(u64)]
 enum Medium {
-    /// A pipe, a device, memory or the kernel's own files. Zero, as new storage is.
+    /// A pipe, a socket, a device, memory or the kernel's own files. Zero, as new storage is.
     Other = 0,
     Local,
     Remote,
-    Socket,
 }
 
 /// The medium of the last file that a task used in one direction. Files that share their
@@ -58,17 +62,22 @@ impl File {
         }
     }
 
+    /// The `struct sock` behind a socket.
+    #[inline(always)]
+    pub fn sock(self) -> Option<Address> {
+        let mode: u16 = self.address.follow(Field::FileInode).get(Field::InodeMode);
+        let socket = (mode & TYPE == SOCKET).then(|| self.address.follow(Field::FilePrivate));
+        socket.map(|socket| socket.follow(Field::SocketSock))
+    }
+
     #[inline(always)]
     fn medium(self, recent: &mut Recent) -> Medium {
-        const TYPE: u16 = 0o170_000;
-        const REGULAR: u16 = 0o100_000;
-        const SOCKET: u16 = 0o140_000;
         if recent.operations != self.operations {
             let inode = self.address.follow(Field::FileInode);
             recent.operations = self.operations;
             recent.medium = match inode.get::<u16>(Field::InodeMode) & TYPE {
                 REGULAR => file_system(inode.follow(Field::InodeSuper).get(Field::SuperMagic)),
-                SOCKET => Medium::Socket,
+
                 _ => Medium::Other,
             };
         }
@@ -125,7 +134,7 @@ pub fn count_read(member: &mut Member, file: File, bytes: u64) {
     match file.medium(&mut member.last_read) {
         Medium::Local => member.traffic.local_read += bytes,
         Medium::Remote => member.traffic.remote_read += bytes,
-        Medium::Socket | Medium::Other => return,
+        Medium::Other => return,
     }
     member.traffic.file_calls += 1;
 }
@@ -135,7 +144,7 @@ pub fn count_write(member: &mut Member, file: File, bytes: u64) {
     match file.medium(&mut member.last_written) {
         Medium::Local => member.traffic.local_write += bytes,
         Medium::Remote => member.traffic.remote_write += bytes,
-        Medium::Socket | Medium::Other => return,
+        Medium::Other => return,
     }
     member.traffic.file_calls += 1;
 }
@@ -146,13 +155,11 @@ pub fn count_write(member: &mut Member, file: File, bytes: u64) {
 pub fn count_copy(member: &mut Member, from: File, to: File, bytes: u64) {
     count_read(member, from, bytes);
     count_write(member, to, bytes);
-    if member.last_read.medium == Medium::Socket {
-        let socket = from.address.follow(Field::FilePrivate);
-        let protocol: u16 = socket.follow(Field::SocketSock).get(Field::SockProtocol);
-        if protocol == IPPROTO_TCP {
-            member.traffic.tcp_read += bytes;
-            member.traffic.socket_calls += 1;
-        }
+    if let Some(sock) = from.sock()
+        && sock.get::<u16>(Field::SockProtocol) == IPPROTO_TCP
+    {
+        member.traffic.tcp_read += bytes;
+        member.traffic.socket_calls += 1;
     }
 }
 

@@ -1,7 +1,9 @@
 //! Reads the kernel's structures, at the offsets that the agent found in its BTF.
 
 use aya_ebpf::Global;
-use aya_ebpf::helpers::generated::{bpf_get_current_task_btf, bpf_probe_read_kernel};
+use aya_ebpf::helpers::generated::{
+    bpf_get_current_task_btf, bpf_probe_read_kernel, bpf_probe_read_kernel_str,
+};
 use foretime_ebpf::{ABSENT, Field};
 
 /// In bits, since one of the fields is a single bit.
@@ -83,6 +85,14 @@ impl Address {
     #[inline(always)]
     pub fn follow(self, field: Field) -> Self {
         self.get(field)
+    }
+
+    /// Copies a text up to its closing zero.
+    #[inline(always)]
+    pub fn get_text(self, field: Field, text: &mut [u8]) {
+        let source = self.0.wrapping_add(offset(field)) as *const _;
+        // SAFETY: the helper takes any address, and writes no more than it is told.
+        unsafe { bpf_probe_read_kernel_str(text.as_mut_ptr().cast(), text.len() as u32, source) };
     }
 }
 

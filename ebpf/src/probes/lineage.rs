@@ -6,8 +6,9 @@ use aya_ebpf::helpers::{bpf_get_current_comm, bpf_get_current_uid_gid};
 use aya_ebpf::macros::btf_tracepoint;
 use aya_ebpf::programs::BtfTracePointContext;
 use aya_log_ebpf::warn;
-use foretime_ebpf::{Field, flags};
+use foretime_ebpf::{Field, Listener, flags};
 
+use crate::files::File;
 use crate::kernel::{Typed, current_task, is_compat, is_leader, visible_ids};
 use crate::member::Member;
 use crate::records;
@@ -36,8 +37,31 @@ fn task_newtask(context: BtfTracePointContext) {
         );
     }
     if is_process && parent.is(flags::LAUNCHER) {
-        // By now the launcher knows its job, and the agent can ask.
+        send_listeners(parent.family);
         records::send(current_task(), parent);
+    }
+}
+
+/// Tells of the Unix sockets that the current task listens on.
+#[inline(always)]
+fn send_listeners(family: u64) {
+    /// Every table of descriptors has this many, and a step daemon's socket is among its first.
+    const DESCRIPTORS: u64 = 64;
+    const AF_UNIX: u16 = 1;
+    const LISTENING: u8 = 10;
+    let mut listener = Listener {
+        family,
+        path: [0; 128],
+    };
+    for descriptor in 0..DESCRIPTORS {
+        if let Some(sock) = File::of_descriptor(current_task(), descriptor).sock()
+            && sock.get::<u16>(Field::SockFamily) == AF_UNIX
+            && sock.get::<u8>(Field::SockState) == LISTENING
+        {
+            sock.follow(Field::UnixAddress)
+                .get_text(Field::UnixPath, &mut listener.path);
+            records::send_listener(&listener);
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 //! The probes. They add up sizes that the kernel has already worked out, and never read a payload
-//! or a file's name. Each program is named after its hook.
+//! or the name of a job's file. Each program is named after its hook.
 //!
 //! | Module | Tracepoints | Function exits |
 //! |---|---|---|

@@ -3,7 +3,7 @@
 use aya_ebpf::bindings::{BPF_RB_AVAIL_DATA, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
 use aya_ebpf::macros::map;
 use aya_ebpf::maps::{PerCpuArray, RingBuf};
-use foretime_ebpf::{Field, Record, flags};
+use foretime_ebpf::{Field, Listener, Record, flags};
 
 use crate::kernel::{Typed, is_leader};
 use crate::member::Member;
@@ -36,6 +36,16 @@ pub fn send(task: Typed, member: &Member) {
     };
     let record = describe(task, member);
     if EVENTS.output::<Record>(&record, wake.into()).is_err() {
+        count_loss();
+    }
+}
+
+#[inline(always)]
+pub fn send_listener(listener: &Listener) {
+    if EVENTS
+        .output::<Listener>(listener, BPF_RB_NO_WAKEUP.into())
+        .is_err()
+    {
         count_loss();
     }
 }

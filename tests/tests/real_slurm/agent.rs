@@ -43,7 +43,10 @@ fn disk() -> TempDir {
 fn submit<'a>(site: &'a Site, user: &str, folder: &TempDir, arguments: &str) -> Job<'a> {
     site.sbatch(
         user,
-        &format!("--chdir={} {arguments}", folder.path().display()),
+        &format!(
+            "--output=/dev/null --chdir={} {arguments}",
+            folder.path().display()
+        ),
     )
 }
 
@@ -195,8 +198,10 @@ fn the_units_capabilities_are_enough_with_probes_and_without() {
             job.await_detail(|detail| detail.profile.is_some());
             cue(&folder, 1);
             cue(&folder, 4000);
-            let profile = await_written(&job, 4001);
-            assert_eq!(profile.totals.tcp_read.is_some(), hooks == "auto");
+            // /proc also counts what Slurm writes to pipes as it starts the script.
+            let totals = || Some(job.detail()?.profile?.totals);
+            let totals = eventually(totals, |it| it.unwrap().file_write >= Some(4001));
+            assert_eq!(totals.unwrap().tcp_read.is_some(), hooks == "auto");
         }
     });
 }

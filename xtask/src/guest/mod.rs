@@ -109,8 +109,11 @@ fn boot(kernel: &Path, line: &str) -> Result<()> {
         -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
         -virtfs local,path=network,mount_tag=network,security_model=none";
     qemu.args(machine.split_whitespace());
-    qemu.args(["-append", "console=ttyS0 quiet panic=-1 mitigations=off"])
-        .run()?;
+    qemu.args([
+        "-append",
+        "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
+    ])
+    .run()?;
     let status = fs::read_to_string(scratch.join("network/status"));
     let status = status.context("the guest ended before its command did")?;
     ensure!(
