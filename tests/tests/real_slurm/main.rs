@@ -16,6 +16,7 @@ mod modes;
 mod networks;
 mod plugin;
 mod site_guards;
+mod study;
 mod waiting;
 mod watcher;
 mod withdraw;
