@@ -7,8 +7,29 @@ use foretime_job::Name;
 use super::field::Field;
 
 /// A field is empty where the source has nothing in it, or does not have it.
-#[derive(Clone)]
 pub(super) struct Row<'a>([&'a str; Field::ALL.len()]);
+
+/// A row that outlives its line, or that never had one.
+pub(super) struct OwnedRow(pub Vec<(Field, Option<String>)>);
+
+impl OwnedRow {
+    pub fn of(row: &Row) -> Self {
+        let filled = Field::ALL.iter().filter(|&&field| row.get(field).is_some());
+        Self(
+            filled
+                .map(|&field| (field, row.get(field).map(str::to_owned)))
+                .collect(),
+        )
+    }
+
+    pub fn row(&self) -> Row<'_> {
+        let mut row = Row::default();
+        for (field, text) in &self.0 {
+            row.set(*field, text.as_deref().unwrap_or_default());
+        }
+        row
+    }
+}
 
 /// Why a row gives no job.
 #[derive(Debug)]

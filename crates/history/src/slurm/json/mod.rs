@@ -79,7 +79,7 @@ struct Reader<'a, 'b> {
 impl Reader<'_, '_> {
     fn take(&mut self, json: &JsonJob) -> Result<(), Halt> {
         self.place += 1;
-        let mut job = match describe(&json.texts().row(), &mut self.calendar) {
+        let mut job = match describe(&json.fields().row(), &mut self.calendar) {
             Ok(job) => Gathering::new(job),
             Err(Fault::Bad(detail) | Fault::AmbiguousDate(detail)) => {
                 self.sink.skip(

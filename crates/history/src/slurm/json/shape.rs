@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::slurm::field::Field;
-use crate::slurm::row::Row;
+use crate::slurm::row::OwnedRow;
 
 /// From this on a number is Slurm's `NO_VAL` or `INFINITE`.
 const NO_VAL: u64 = 0xffff_fffe;
@@ -59,22 +59,10 @@ struct StepTres {
     requested: Total,
 }
 
-pub(super) struct Texts(Vec<(Field, Option<String>)>);
-
-impl Texts {
-    pub fn row(&self) -> Row<'_> {
-        let mut row = Row::default();
-        for (field, text) in &self.0 {
-            row.set(*field, text.as_deref().unwrap_or_default());
-        }
-        row
-    }
-}
-
 impl JsonJob {
-    pub fn texts(&self) -> Texts {
+    pub fn fields(&self) -> OwnedRow {
         let time = |key| digits(&self.time[key]);
-        Texts(vec![
+        OwnedRow(vec![
             (Field::JobId, self.printed_id()),
             (Field::JobIdRaw, digits(&self.job_id)),
             (Field::Cluster, text(&self.cluster)),
@@ -105,9 +93,9 @@ impl JsonJob {
         ])
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = Texts> {
+    pub fn steps(&self) -> impl Iterator<Item = OwnedRow> {
         self.steps.iter().flatten().map(|step| {
-            Texts(vec![
+            OwnedRow(vec![
                 (Field::TotalCpu, cpu_time(&step.time.total)),
                 (Field::UsageTotal, tres(&step.tres.requested.total)),
             ])

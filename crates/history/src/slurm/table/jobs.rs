@@ -7,7 +7,7 @@ use crate::dates::Calendar;
 use crate::sink::{Halt, Sink};
 use crate::slurm::field::Field;
 use crate::slurm::job::describe;
-use crate::slurm::row::{Fault, Row};
+use crate::slurm::row::{Fault, OwnedRow, Row};
 use crate::slurm::steps::Gathering;
 use crate::{Options, Problem, Reason};
 
@@ -21,7 +21,7 @@ pub(super) struct Jobs {
     current: Option<Gathering>,
     tells_steps_apart: bool,
     /// Rows from the first with an ambiguous date on, each with its line.
-    waiting: Vec<(u64, Vec<(Field, Box<str>)>)>,
+    waiting: Vec<(u64, OwnedRow)>,
     ambiguity: Option<Problem>,
 }
 
@@ -103,10 +103,7 @@ impl Jobs {
     }
 
     fn wait(&mut self, row: &Row, line: u64, sink: &mut Sink) -> Result<(), Halt> {
-        let texts = Field::ALL
-            .iter()
-            .filter_map(|&field| Some((field, row.get(field)?.into())));
-        self.waiting.push((line, texts.collect()));
+        self.waiting.push((line, OwnedRow::of(row)));
         for date in [Field::Submit, Field::Start, Field::End]
             .into_iter()
             .filter_map(|field| row.get(field))
@@ -120,10 +117,8 @@ impl Jobs {
             return problem.map_or(Ok(()), |problem| Err(problem.into()));
         }
         self.ambiguity = None;
-        for (line, texts) in std::mem::take(&mut self.waiting) {
-            let mut row = Row::default();
-            texts.iter().for_each(|(field, text)| row.set(*field, text));
-            self.take(&row, line, sink)?;
+        for (line, held) in std::mem::take(&mut self.waiting) {
+            self.take(&held.row(), line, sink)?;
         }
         Ok(())
     }

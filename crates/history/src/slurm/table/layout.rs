@@ -6,7 +6,7 @@ use super::column::Column;
 use crate::slurm::field::Field;
 
 /// `sacct -o ALL` has about 120.
-const MOST_COLUMNS: usize = 512;
+const MOST_COLUMNS: usize = 256;
 /// What is tried on a table with no header, the least ambiguous first.
 const DELIMITERS: [&str; 6] = ["\x1f", ";|;", "|", "\t", ";", ","];
 
