@@ -3,7 +3,7 @@
 use foretime_job::{State, UnixTime};
 use foretime_protocol::Withheld;
 
-use crate::{Job, Site, eventually};
+use crate::{Job, Site};
 
 /// Five like jobs are enough for an estimate.
 const LESSONS: usize = 6;
@@ -45,7 +45,7 @@ impl Site {
         self.admin("foretime import history.txt");
     }
 
-    /// Leaves n2 free for ten minutes, until a wide job is due. Only a job that Slurm expects to end
+    /// Leaves all but n1 free for ten minutes, until a wide job is due. Only a job that Slurm expects to end
     /// by then can start.
     pub fn make_hole(&self) {
         let blocker = self.sbatch(
@@ -53,10 +53,13 @@ impl Site {
             "--time=10 --exclusive --nodelist=n1 --wrap 'sleep 900'",
         );
         blocker.await_state("RUNNING");
-        self.sbatch("u3", "--time=10 --exclusive --nodes=2 --wrap true");
+        self.sbatch(
+            "u3",
+            "--time=10 --exclusive --nodes=$(sinfo -ho %D -p main) --wrap true",
+        );
     }
 
-    /// Submits the three, and gives the watcher and the scheduler their turns.
+    /// Submits the three, ours first so that Slurm would start it first, and gives the watcher its turn.
     pub fn trio(&self, options: &str) -> Trio<'_> {
         let trio = Trio {
             ours: self.submit(options),
@@ -64,7 +67,6 @@ impl Site {
             unguarded: self.submit(&format!("{options} --comment=foretime:off --time-min=1")),
         };
         self.await_watcher();
-        self.await_backfill();
         trio
     }
 
@@ -74,20 +76,6 @@ impl Site {
         for _ in 0..2 {
             self.marker().await_detail(|_| true);
         }
-    }
-
-    /// Returns once the backfill scheduler has made a pass that began after this call.
-    pub fn await_backfill(&self) {
-        let start = UnixTime::now();
-        let last_pass = || {
-            // It skips its turn unless something has changed.
-            self.admin("scontrol update PartitionName=main State=UP");
-            let line = self.admin("sdiag | grep 'Last cycle when'");
-            line.rsplit(['(', ')'])
-                .find_map(|part| part.parse().ok())
-                .map(UnixTime)
-        };
-        eventually(last_pass, |&pass| pass > Some(start));
     }
 
     fn marker(&self) -> Job<'_> {

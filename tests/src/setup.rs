@@ -38,6 +38,10 @@ impl Setup {
         Self(Options { slurm, ..self.0 })
     }
 
+    pub fn nodes(self, nodes: u16) -> Self {
+        Self(Options { nodes, ..self.0 })
+    }
+
     pub fn with_accounting(self) -> Self {
         Self(Options {
             accounting: true,

@@ -134,7 +134,7 @@ impl Site {
 pub fn eventually<T: Debug>(mut look: impl FnMut() -> T, wanted: impl Fn(&T) -> bool) -> T {
     match poll(PATIENCE, || Some(look()).filter(&wanted)) {
         Some(seen) => seen,
-        None => panic!("after {PATIENCE:?} it is still {:#?}", look()),
+        None => panic!("after {PATIENCE:?} it is still {:?}", look()),
     }
 }
 

@@ -76,12 +76,13 @@ impl Cluster {
         command
     }
 
-    /// Starts a daemon that is not running, and waits until it listens.
+    /// Starts a daemon that is not running, and waits until it is ready.
     pub fn launch(&mut self, daemon: Daemon) -> Result<()> {
         let log = File::options()
             .create(true)
             .append(true)
             .open(format!("{HOME}/log/{daemon}.log"))?;
+        let said_before = self.log(daemon).len();
         let mut command = self.adopt(daemon.command(self.options.slurm));
         command
             .stdin(Stdio::null())
@@ -96,7 +97,9 @@ impl Cluster {
             format!("{}\n", child.id()),
         )?;
         let started = poll(PATIENCE, || match child.try_wait() {
-            Ok(None) => daemon.is_listening().then_some(true),
+            Ok(None) => daemon
+                .is_ready(&self.log(daemon)[said_before..])
+                .then_some(true),
             _ => Some(false),
         });
         self.daemons.insert(daemon, child);

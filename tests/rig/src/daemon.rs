@@ -71,7 +71,8 @@ impl Daemon {
         }
     }
 
-    pub(crate) fn is_listening(self) -> bool {
+    /// `log` is what it has said since it was started.
+    pub(crate) fn is_ready(self, log: &str) -> bool {
         let listens = |host, port: u16| TcpStream::connect((host, port)).is_ok();
         match self {
             Self::Munged => UnixStream::connect("/run/munge/munge.socket.2").is_ok(),
@@ -81,8 +82,7 @@ impl Daemon {
             Self::BackupSlurmctld => listens("127.0.0.2", 6817),
             Self::Slurmd(node) => listens("127.0.0.1", 17000 + node),
             Self::Server => UnixStream::connect(SUBMIT_SOCKET).is_ok(),
-            // It has no socket, and finds jobs that began before it did.
-            Self::Agent(_) => true,
+            Self::Agent(_) => log.contains("watching"),
         }
     }
 }

@@ -35,6 +35,7 @@ fn a_copied_tag_gains_a_user_nothing() {
 #[test]
 fn a_tag_in_the_users_comment_does_not_make_their_time_min_ours() {
     Setup::default().run(|site| {
+        site.teach();
         let job =
             site.submit("--hold --time-min=5 --comment=foretime:est=5m:class=idle:soft=5m:id=1");
         job.await_reason(Withheld::OwnMinimum);

@@ -22,12 +22,15 @@ fn submit<'a>(site: &'a Site, folder: &tempfile::TempDir, name: &str, options: &
     )
 }
 
-fn measured_class(site: &Site, job: &Job) -> Option<Class> {
-    job.await_state("COMPLETED");
+/// The classes of jobs that have ended, once the agents have had time for their last reports.
+fn final_classes<const N: usize>(site: &Site, jobs: &[Job; N]) -> [Option<Class>; N] {
+    jobs.iter().for_each(|job| job.await_state("COMPLETED"));
     site.await_watcher();
-    job.await_detail(|detail| detail.record.measured.is_some())
-        .record
-        .class()
+    jobs.each_ref().map(|job| {
+        job.await_detail(|detail| detail.record.measured.is_some())
+            .record
+            .class()
+    })
 }
 
 #[test]
@@ -42,17 +45,17 @@ fn real_programs_get_their_classes() {
             ("sleeper.sh", Class::Idle),
         ];
         let jobs = expected.map(|(name, _)| submit(site, &folder, name, ""));
-        for (job, (name, class)) in jobs.iter().zip(expected) {
-            assert_eq!(measured_class(site, job), Some(class), "{name}");
-        }
+        assert_eq!(
+            final_classes(site, &jobs),
+            expected.map(|(_, class)| Some(class))
+        );
     });
 }
 
 fn check_class_reaches_the_tag(site: &mut Site) {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let jobs = [(); 6].map(|()| submit(site, &folder, "sleeper.sh", ""));
-    jobs.iter()
-        .for_each(|job| assert_eq!(measured_class(site, job), Some(Class::Idle)));
+    assert_eq!(final_classes(site, &jobs), [Some(Class::Idle); 6]);
     let tag = || submit(site, &folder, "sleeper.sh", "--hold").tag();
     eventually(tag, |tag| {
         tag.is_some_and(|tag| tag.class == Some(Class::Idle) && tag.estimate.is_some())

@@ -11,20 +11,24 @@ fn every_task_of_an_array_keeps_its_limit() {
     Setup::default().run(|site| {
         site.teach();
         site.make_hole();
-        let array = site.submit("--array=1-24 --export=ALL,NAP=1");
+        let array = site.submit("--array=1-25 --export=ALL,NAP=1");
         let tasks = || {
             site.admin(&format!(
                 "squeue -h --array --states=all -j {array} -o '%T %l' | sort | uniq -c"
             ))
         };
-        // Only an estimate gets a task into the hole.
-        eventually(tasks, |tasks| tasks == "24 COMPLETED 30:00");
+        // Only an estimate gets a task into the hole, and the last shares the array's own record.
+        eventually(tasks, |tasks| {
+            tasks
+                .split_whitespace()
+                .eq("24 COMPLETED 30:00 1 PENDING 30:00".split(' '))
+        });
     });
 }
 
 #[test]
 fn a_heterogeneous_job_keeps_its_limit() {
-    Setup::default().run(|site| {
+    Setup::default().nodes(3).run(|site| {
         site.teach();
         site.make_hole();
         let both = |options| site.submit(&format!("{options} : --time=30 {options}"));
@@ -98,11 +102,22 @@ fn a_job_that_cannot_meet_its_deadline_is_refused_as_its_twin_is() {
 }
 
 #[test]
-fn a_job_does_not_start_in_the_last_minutes_of_its_reservation() {
+fn a_job_does_not_start_in_the_last_minutes_of_a_reservation_named_or_magnetic() {
     Setup::default().run(|site| {
         site.teach();
-        site.admin("scontrol create reservation ReservationName=r StartTime=now Duration=10 Users=u1 Nodes=n2");
-        site.trio("--reservation=r").assert_held_back(Withheld::InReservation);
+        let span = "StartTime=now Duration=9 Users=u1 Nodes=n2 Flags=MAGNETIC";
+        site.admin(&format!(
+            "scontrol create reservation ReservationName=ours {span}"
+        ));
+        site.reserve("Nodes=n2");
+        site.sbatch("u3", "--exclusive --nodelist=n1 nap.sh")
+            .await_state("RUNNING");
+        site.await_watcher();
+        site.trio("--reservation=ours")
+            .assert_held_back(Withheld::InReservation);
+        let drawn = site.trio("");
+        drawn.assert_held_back(Withheld::CrossesReservation);
+        assert_eq!(drawn.unguarded.field("Reservation"), "ours");
     });
 }
 
@@ -140,18 +155,6 @@ fn a_reservation_beyond_the_limit_costs_no_soft_limit() {
         );
         site.await_watcher();
         site.submit("--hold").await_time_min(Some(1));
-    });
-}
-
-#[test]
-fn a_job_is_not_drawn_into_a_magnetic_reservation_that_ends_too_soon() {
-    Setup::default().run(|site| {
-        site.teach();
-        site.admin("scontrol create reservation ReservationName=r StartTime=now Duration=10 Users=u1 Nodes=ALL Flags=MAGNETIC");
-        site.await_watcher();
-        let trio = site.trio("");
-        trio.assert_held_back(Withheld::CrossesReservation);
-        assert_eq!(trio.unguarded.field("Reservation"), "r");
     });
 }
 
@@ -200,7 +203,12 @@ fn a_job_does_not_evade_a_time_limit_of_its_qos_or_association() {
                 site.admin(&format!("sacctmgr -i modify {holder} set {limit}"));
                 site.submit("--hold")
                     .await_reason(Withheld::AccountingLimit);
-                site.trio("").assert_held_back(Withheld::AccountingLimit);
+                let trio = site.trio("");
+                // Slurm holds a job over MaxWall back by itself.
+                if !limit.starts_with("MaxWall") {
+                    trio.unguarded.await_state("RUNNING");
+                }
+                trio.assert_as_plain(Withheld::AccountingLimit);
                 clear(site);
                 site.admin(&format!("sacctmgr -i modify {holder} set {lifted}"));
             }
@@ -222,7 +230,7 @@ fn a_job_with_a_burst_buffer_gets_no_soft_limit() {
             .unwrap();
         site.submit("--hold").await_time_min(Some(1));
 
-        site.admin("sed -i '1a #STAGE capacity=0' nap.sh");
+        site.admin("sed -i '1a #STAGE in' nap.sh");
         let job = site.submit("--hold");
         assert_eq!(job.time_min(), None);
         site.await_watcher();

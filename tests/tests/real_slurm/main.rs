@@ -15,6 +15,7 @@ mod learning;
 mod modes;
 mod networks;
 mod plugin;
+mod simulator;
 mod site_guards;
 mod study;
 mod waiting;

@@ -19,8 +19,8 @@ fn setup() -> Setup {
 
 fn asks(site: &Site, server: &StandIn, line: &str) -> Vec<Ask> {
     // Slurm may well refuse the job, but only after the plugin has seen it.
-    let said = site.attempt_as("u1", line);
-    let (events, _) = eventually(|| (server.heard(), &said), |(events, _)| !events.is_empty());
+    let submit = || (site.attempt_as("u1", line), server.heard());
+    let (_, events) = eventually(submit, |(_, events)| !events.is_empty());
     let ask = |event| match event {
         Event::Submit(ask) => *ask,
         other => panic!("{other:?}"),
@@ -152,12 +152,15 @@ fn check_shapes(site: &Site, server: &StandIn) {
         }
     }
     let job = site.submit("--hold");
-    site.user(&format!("scontrol update JobId={job} TimeLimit=5"));
     let modify = Event::Modify {
-        job: job.id.into(),
+        job: job.id.as_str().into(),
         limit_changed: true,
     };
-    eventually(|| server.heard(), |events| events.contains(&modify));
+    let lower = || {
+        site.user(&format!("scontrol update JobId={job} TimeLimit=5"));
+        server.heard()
+    };
+    eventually(lower, |events| events.contains(&modify));
 }
 
 #[test]

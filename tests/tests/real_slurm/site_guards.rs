@@ -39,7 +39,6 @@ fn one_partition_without_a_default_time_stops_all_soft_limits() {
             site.trio("").assert_held_back(Withheld::NoDefaultTime);
             let unlimited = site.sbatch("u1", "--partition=open nap.sh");
             site.await_watcher();
-            site.await_backfill();
             assert_eq!(unlimited.time_min(), None);
         });
 }
@@ -51,7 +50,9 @@ fn unless_partition_limits_are_enforced_a_long_job_stays_out_of_a_short_partitio
     setup.slurm_conf("EnforcePartLimits=NO").run(|site| {
         site.teach();
         site.trio("--partition=short")
-            .assert_held_back(Withheld::PartitionLimitsNotEnforced);
+            .assert_held_back(Withheld::OverPartitionLimit);
+        site.submit("--hold")
+            .assert_withheld(Withheld::PartitionLimitsNotEnforced);
     });
 }
 

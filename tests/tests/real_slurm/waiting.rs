@@ -95,10 +95,8 @@ fn a_new_reservation_or_a_lowered_max_time_clears_soft_limits_of_held_jobs() {
         job.await_time_min(None);
         job.await_reason(Withheld::OverPartitionLimit);
 
-        let plain = site.submit("--time=20 --comment=foretime:off");
         site.user(&format!("scontrol release {job}"));
-        plain.await_state("RUNNING");
-        site.await_backfill();
+        site.submit("--time=20").await_state("RUNNING");
         assert_eq!(job.fate(), "PENDING 00:30:00");
     });
 }

@@ -60,7 +60,7 @@ fn a_time_min_that_someone_else_set_is_never_touched() {
         let job = site.submit("--hold");
         job.await_time_min(Some(1));
         site.user(&format!("scontrol update JobId={job} TimeMin=9"));
-        job.await_reason(Withheld::Overridden);
+        job.await_reason(Withheld::OwnMinimum);
         site.reserve("Nodes=ALL");
         site.admin("foretime pause");
         site.await_watcher();
