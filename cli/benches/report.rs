@@ -4,7 +4,7 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{self, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -20,35 +20,59 @@ fn main() -> Result<()> {
     fs::write(folder.join("foretime.toml"), CONFIG)?;
 
     println!("foretime report on {JOBS} made-up jobs of 2000 users (target: 10 s, 5 MB)");
-    let baseline = seconds(folder, "jobs --from jobs.txt -u nobody")?;
-    println!("  baseline, only reading the file  {baseline:5.2} s");
-    report(
+    time(
+        folder,
+        "baseline, only reading",
+        "jobs --from jobs.txt -u nobody",
+        None,
+    )?;
+    time(
         folder,
         "from the file",
         "report --html page.html --from jobs.txt",
+        None,
     )?;
+    println!(
+        "  the page takes {:.2} MB",
+        fs::metadata(folder.join("page.html"))?.len() as f64 / 1e6
+    );
     let mut server = foretime(folder, "serve").spawn()?;
-    let outcome = from_server(folder);
+    let outcome = from_server(folder, server.id());
     server.kill()?;
     server.wait()?;
     outcome
 }
 
-fn from_server(folder: &Path) -> Result<()> {
+fn from_server(folder: &Path, server: u32) -> Result<()> {
     let start = Instant::now();
-    while seconds(folder, "jobs").is_err() {
+    while run(folder, "jobs").is_err() {
         ensure!(start.elapsed().as_secs() < 30, "the server did not start");
         thread::sleep(Duration::from_millis(100));
     }
-    seconds(folder, "import jobs.txt")?;
-    report(folder, "from the server", "report --html page.html")
+    run(folder, "import jobs.txt")?;
+    time(
+        folder,
+        "from the server",
+        "report --html page.html",
+        Some(server),
+    )
 }
 
-fn report(folder: &Path, label: &str, line: &str) -> Result<()> {
-    let seconds = seconds(folder, line)?;
-    let megabytes = fs::metadata(folder.join("page.html"))?.len() as f64 / 1e6;
-    println!("  {label:31}  {seconds:5.2} s  {megabytes:.2} MB");
+/// The CPU time includes the server's.
+fn time(folder: &Path, label: &str, line: &str, server: Option<u32>) -> Result<()> {
+    let used = || anyhow::Ok(cpu_seconds(process::id())? + server.map_or(Ok(0.0), cpu_seconds)?);
+    let (start, before) = (Instant::now(), used()?);
+    run(folder, line)?;
+    let (wall, cpu) = (start.elapsed().as_secs_f64(), used()? - before);
+    println!("  {label:22}  {cpu:5.1} s of CPU  {wall:5.1} s elapsed");
     Ok(())
+}
+
+/// Of a process and the children that it has waited for: fields 14 to 17 in proc_pid_stat(5).
+fn cpu_seconds(pid: u32) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+    let ticks = stat.split(' ').skip(13).take(4).map(str::parse::<f64>);
+    Ok(ticks.sum::<Result<f64, _>>()? / 100.0)
 }
 
 fn foretime(folder: &Path, line: &str) -> Command {
@@ -61,13 +85,12 @@ fn foretime(folder: &Path, line: &str) -> Command {
     command
 }
 
-fn seconds(folder: &Path, line: &str) -> Result<f64> {
-    let start = Instant::now();
+fn run(folder: &Path, line: &str) -> Result<()> {
     ensure!(
         foretime(folder, line).status()?.success(),
         "`foretime {line}` failed"
     );
-    Ok(start.elapsed().as_secs_f64())
+    Ok(())
 }
 
 /// A year of jobs, with 50 applications for each user.
