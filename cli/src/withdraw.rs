@@ -33,7 +33,10 @@ pub fn run(args: Args) -> Result<()> {
     if client.call(&Pause {}).is_ok() {
         eprintln!("The server is now paused; `foretime resume` undoes that.");
     }
-    let withdrawal = withdraw(&Slurm::new(config.slurm.bin_dir))?;
+    let withdrawal = withdraw(
+        &Slurm::new(config.slurm.bin_dir),
+        config.estimates.tag_field,
+    )?;
     match args.json {
         true => print_json(&withdrawal)?,
         false => print(describe(&withdrawal))?,

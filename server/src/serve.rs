@@ -69,7 +69,10 @@ pub fn serve(config: Config) -> Result<()> {
     }
     if let Some((watcher, slurm)) = watcher.zip(slurm) {
         watcher.join().ok();
-        if let Some(withdrawal) = server.faults.note(Part::Queue, withdraw(&slurm)) {
+        if let Some(withdrawal) = server
+            .faults
+            .note(Part::Queue, withdraw(&slurm, config.estimates.tag_field))
+        {
             info!(
                 "withdrew the estimates of {} waiting jobs",
                 withdrawal.cleared

@@ -1,7 +1,7 @@
 //! Takes foretime's soft limits out of the queue, knowing them by their tags alone.
 
 use foretime_job::State;
-use foretime_protocol::Tag;
+use foretime_protocol::{Tag, TagField};
 use foretime_slurm::{Error, Queued, Slurm};
 use serde::Serialize;
 
@@ -19,9 +19,9 @@ pub struct Withdrawal {
     pub refusal: Option<String>,
 }
 
-pub fn withdraw(slurm: &Slurm) -> Result<Withdrawal, Error> {
+pub fn withdraw(slurm: &Slurm, field: TagField) -> Result<Withdrawal, Error> {
     let mut queue = slurm.queue()?;
-    let ids: Vec<_> = ours(&queue, State::Pending)
+    let ids: Vec<_> = ours(&queue, field, State::Pending)
         .map(|ours| ours.job.id.as_str())
         .collect();
     let (asked, mut refusal) = (ids.len(), None);
@@ -29,7 +29,7 @@ pub fn withdraw(slurm: &Slurm) -> Result<Withdrawal, Error> {
         refusal = slurm.clear_time_min(&ids).err();
         queue = slurm.queue()?;
     }
-    let waiting = ours(&queue, State::Pending).count();
+    let waiting = ours(&queue, field, State::Pending).count();
     let time_left = |ours: &Queued| {
         Some(
             ours.job
@@ -43,8 +43,8 @@ pub fn withdraw(slurm: &Slurm) -> Result<Withdrawal, Error> {
     Ok(Withdrawal {
         cleared: asked.saturating_sub(waiting),
         waiting,
-        running: ours(&queue, State::Running).count(),
-        running_for_s: ours(&queue, State::Running)
+        running: ours(&queue, field, State::Running).count(),
+        running_for_s: ours(&queue, field, State::Running)
             .filter_map(time_left)
             .max()
             .unwrap_or(0),
@@ -54,15 +54,17 @@ pub fn withdraw(slurm: &Slurm) -> Result<Withdrawal, Error> {
     })
 }
 
-fn ours(queue: &[Queued], state: State) -> impl Iterator<Item = &Queued> {
+fn ours(queue: &[Queued], field: TagField, state: State) -> impl Iterator<Item = &Queued> {
     queue
         .iter()
-        .filter(move |queued| queued.job.state == state && is_tagged_minimum(queued))
+        .filter(move |queued| queued.job.state == state && is_tagged_minimum(queued, field))
 }
 
-/// Whether the job has the very TimeMin that its tag says foretime set.
-pub fn is_tagged_minimum(queued: &Queued) -> bool {
-    let says_so =
-        |comment: &&String| Tag::find(comment).is_some_and(|tag| tag.soft_limit == queued.time_min);
-    queued.time_min.is_some() && [&queued.admin_comment, &queued.comment].iter().any(says_so)
+/// Whether the job has the very TimeMin that its tag says foretime set. No user writes AdminComment,
+/// so a tag there counts even after the site has moved its tags to the comment.
+pub fn is_tagged_minimum(queued: &Queued, field: TagField) -> bool {
+    let says_so = |field| {
+        Tag::find(queued.text_of(field)).is_some_and(|tag| tag.soft_limit == queued.time_min)
+    };
+    queued.time_min.is_some() && (says_so(field) || says_so(TagField::AdminComment))
 }

@@ -150,7 +150,7 @@ impl<'a> Watcher<'a> {
             if predictions < PREDICTIONS_PER_PASS {
                 predictions += usize::from(predict(server, queued, tracked, &site));
             }
-            review::reconcile(queued, tracked);
+            review::reconcile(queued, tracked, site.settings.tag_field);
             if queued.job.state == State::Pending {
                 let split = split_tasks.get(&queued.job.raw_id).copied().unwrap_or(0);
                 let room = server.config.slurm.array_tasks.saturating_sub(split);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use foretime_job::{Limit, Name, Seconds, State, Submission};
 use foretime_protocol::socket::Shape;
-use foretime_protocol::{Tag, Withheld};
+use foretime_protocol::{Tag, TagField, Withheld};
 use foretime_slurm::Queued;
 
 use super::tracked::Tracked;
@@ -32,9 +32,9 @@ pub enum Step {
 }
 
 /// Squares the plan with the TimeMin that the job really has. One that is not ours stays unheld.
-pub fn reconcile(queued: &Queued, tracked: &mut Tracked) {
+pub fn reconcile(queued: &Queued, tracked: &mut Tracked, field: TagField) {
     let is_ours = [tracked.soft_limit(), tracked.held].contains(&queued.time_min)
-        || is_tagged_minimum(queued);
+        || is_tagged_minimum(queued, field);
     let held = queued.time_min.filter(|_| is_ours);
     if held != tracked.soft_limit() {
         let came_too_late =
@@ -252,7 +252,7 @@ mod tests {
     fn a_time_min_that_someone_changed_is_no_longer_held() {
         let (mut queued, mut tracked) = running(Seconds::HOUR);
         queued.time_min = Some(HOLE);
-        reconcile(&queued, &mut tracked);
+        reconcile(&queued, &mut tracked, TagField::AdminComment);
         assert_eq!((tracked.held, tracked.soft_limit()), (None, None));
     }
 }
