@@ -62,7 +62,7 @@ fn describe(holdout: &Holdout, target: Target) -> String {
             chosen.k, chosen.variance, chosen.error_pct, chosen.interval_pct, text::amount(chosen.mean_error, target)
         ),
         format!("\n{}\n", grid(holdout)),
-        format!("ANOVA: F({}, {}) = {:.2}, p = {:.4}", anova.df_between, anova.df_within, anova.f, anova.p),
+        format!("ANOVA: F({}, {}) = {:.2}, p = {}", anova.df_between, anova.df_within, anova.f, number::compact(anova.p)),
         format!("Tukey at 95%: means over {:.2} points apart differ; * marks those worse than the best", anova.tukey_difference),
         "This protocol learns from later jobs. For what a site would get, leave --protocol out.".to_owned(),
     ]

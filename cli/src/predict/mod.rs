@@ -9,7 +9,7 @@ use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
 use foretime_job::script::Batch;
-use foretime_job::{Printable, Submission};
+use foretime_job::{Printable, Submission, UnixTime};
 use foretime_predict::{Basis, Explanation, Query, evaluation};
 use foretime_server::Explain;
 use serde::Serialize;
@@ -49,8 +49,6 @@ pub struct Args {
 /// What `--json` prints: seconds and bytes.
 #[derive(Serialize)]
 struct Printed<'a> {
-    p50: u32,
-    p90: u32,
     limit_s: Option<u32>,
     #[serde(flatten)]
     explanation: &'a Explanation,
@@ -72,8 +70,6 @@ pub fn run(_: Args) -> Result<()> {
     let limit = submission.limit.seconds();
     if args.json {
         output::print_json(&Printed {
-            p50: explanation.run.p50.0,
-            p90: explanation.run.p90.0,
             limit_s: limit.map(|limit| limit.0),
             explanation: &explanation,
         })?;
@@ -112,7 +108,10 @@ fn describe(words: &[String]) -> Result<Submission> {
     for warning in &described.warnings {
         eprintln!("foretime: {origin}: {}", Printable(warning));
     }
-    Ok(described.submission)
+    Ok(Submission {
+        at: UnixTime::now(),
+        ..described.submission
+    })
 }
 
 fn read_script(path: &str) -> Result<Vec<u8>> {

@@ -10,7 +10,7 @@ use super::Args;
 /// Parses the command line again with foretime's options first, since clap hands every word after
 /// the script to the script. Words after `--` are never foretime's.
 pub fn parse_again() -> Args {
-    let mut command = Args::augment_args(Command::new("foretime predict"));
+    let mut command = Args::augment_args(Command::new("foretime predict")).about(None);
     command.build();
     let (mut own, mut others) = (
         vec![OsString::from("foretime predict")],

@@ -7,3 +7,4 @@ mod clients;
 mod faults;
 mod harness;
 mod keeping;
+mod predict;

@@ -24,6 +24,7 @@ impl<A: Amount> Prediction<A> {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Explanation {
+    #[serde(flatten)]
     pub run: Quantiles<Seconds>,
     /// `None` for a job with no limit.
     pub chance_over_limit: Option<f64>,

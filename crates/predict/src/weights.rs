@@ -13,9 +13,9 @@ macro_rules! terms {
     };
 }
 
-// The values are those that `cargo bench` prints as fitted. Its traces say nothing of `Script`,
-// `Arguments`, `Folder`, `Account`, `Qos`, `Constraints`, `Gpus`, `GpusRatio` and `SameArray`, so
-// those are judged, and left to each site's learning.
+// The values come from `evaluation::fit` on the traces of docs/methods/prediction.md. Those say
+// nothing of `Script`, `Arguments`, `Folder`, `Account`, `Qos`, `Constraints`, `Gpus`, `GpusRatio`
+// and `SameArray`, so these are judged, and left to each site's learning.
 terms! {
     // A tag that differs.
     Name = 0.3,

@@ -22,13 +22,11 @@ pub(super) struct Attributes {
 }
 
 impl Attributes {
-    /// A job's name stands in where a history has no executable.
     pub fn of(submission: &Submission, cpus: Option<Cpus>) -> Self {
-        let executable = submission.executable.as_ref().or(submission.name.as_ref());
         let names = [
             Some(&submission.user),
             submission.group.as_ref(),
-            executable,
+            submission.executable.as_ref(),
             submission.partition.as_ref(),
         ];
         Self {

@@ -121,12 +121,25 @@ fn cesnet_scales_the_request_by_the_largest_of_fifteen_shares() {
 
 #[test]
 fn the_papers_method_weighs_the_five_nearest_by_a_gaussian() {
-    let mut past = vec![(ask("u2", "other", 60), 50_000); 3];
+    let mut past = vec![
+        (
+            Submission {
+                group: Some("g2".into()),
+                ..ask("u2", "job", 60)
+            },
+            50_000
+        );
+        3
+    ];
     past.extend(vec![(ask("u1", "job", 60), 100); 4]);
     past.push((ask("u2", "job", 60), 10_000));
+    let new = Submission {
+        group: Some("g1".into()),
+        ..ask("u1", "job", 1)
+    };
     let weight = (-1.0f64 / 0.25).exp();
     let mean = (400.0 + weight * 10_000.0) / (4.0 + weight);
-    assert!((estimate(Method::Paper, &past, ask("u1", "job", 1)).unwrap() - mean).abs() < 1e-6);
+    assert!((estimate(Method::Paper, &past, new).unwrap() - mean).abs() < 1e-6);
 }
 
 #[test]

@@ -1,0 +1,32 @@
+//! `foretime predict`, asking the server.
+
+use std::fs;
+
+use foretime_job::{Seconds, UnixTime};
+use serde_json::Value;
+
+use crate::harness::{Server, jobs};
+
+#[test]
+fn a_script_is_taken_as_submitted_now_and_so_near_recent_jobs() {
+    let server = Server::started("");
+    let login = nix::unistd::User::from_uid(nix::unistd::getuid())
+        .unwrap()
+        .unwrap()
+        .name;
+    let mut recent = jobs(&login, 1..5);
+    for job in &mut recent {
+        job.submission.at = UnixTime::now() - Seconds::HOUR;
+        job.submission.name = None;
+        job.start = Some(job.submission.at);
+        job.end = job.run.map(|run| job.submission.at + run);
+    }
+    server.import(recent);
+    let script = server.path("job.sh");
+    fs::write(&script, "#!/bin/sh\n#SBATCH -t 60 -n 4\ntrue\n").unwrap();
+    let output = server.run(&["predict", "--json", script.to_str().unwrap()]);
+    let answer: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let neighbours = answer["neighbours"].as_array().unwrap().iter();
+    let weight: f64 = neighbours.map(|job| job["weight"].as_f64().unwrap()).sum();
+    assert!(answer["p50"] == 570 && weight > 0.8, "{answer}");
+}
