@@ -64,6 +64,12 @@ listed() { foretime jobs --user u1 -n -P -o state,class | grep -c "$1"; }
 for _ in 1 2 3 4 5 6; do submit; done
 await '[ "$(listed completed)" = 6 ]'
 await '[ "$(listed cpu-bound)" -ge 1 ]'
+await 'scontrol show job "$(submit --hold)" | grep AdminComment=foretime:est='
+
+# With no slurmdbd, only Slurm's own user has the rights that soft limits take.
+mkdir etc/systemd/system/foretime.service.d
+printf '[Service]\nUser=slurm\n' >etc/systemd/system/foretime.service.d/user.conf
+systemctl try-restart foretime.service
 await 'scontrol show job "$(submit --hold)" | grep -E "TimeLimit=00:30:00 TimeMin=00:0[1-9]"'
 
 before=$(cat run/foretime.pid)
@@ -73,11 +79,7 @@ check "cmp edited.toml etc/foretime/foretime.toml"
 check "test $before != $(cat run/foretime.pid)"
 await '[ "$(listed completed)" = 6 ]'
 
-# With no slurmdbd, only Slurm's own user may take back an estimate. The unit does so after a crash.
-mkdir etc/systemd/system/foretime.service.d
-printf '[Service]\nUser=slurm\n' >etc/systemd/system/foretime.service.d/user.conf
-systemctl try-restart foretime.service
-await "foretime jobs"
+# The unit takes the estimates back after a crash too.
 await "scontrol show job | grep TimeMin=00"
 : >var/log/foretime.log
 kill -KILL "$(cat run/foretime.pid)"

@@ -7,10 +7,12 @@ mod speed;
 mod waits;
 
 use std::path::Path;
+use std::time::Duration;
 use std::{env, fs};
 
 use foretime_job::Job;
 use foretime_simulate::{Machine, Policy, Replay};
+use nix::time::ClockId;
 
 /// How each log's file name starts, and its mean bounded slowdowns as published with
 /// jad-darrous/predictsim: EASY with requests, with true run times, and shortest first.
@@ -70,6 +72,11 @@ fn main() {
     if wanted("advise") {
         waits::advice(&traces);
     }
+}
+
+/// Of all threads together, so that other work on the machine does not count.
+fn cpu_time() -> Duration {
+    ClockId::CLOCK_PROCESS_CPUTIME_ID.now().unwrap().into()
 }
 
 fn published(traces: &[Trace]) {

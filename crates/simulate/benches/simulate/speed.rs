@@ -1,18 +1,17 @@
 //! Jobs a second under EASY, beside a scheduler that walks a list.
 
 use std::hint::black_box;
-use std::time::Instant;
 
 use foretime_job::{Cpus, Seconds, UnixTime};
 use foretime_simulate::{ClosedLoop, Policy, Rule, Setting, Task, Workload};
 
-use crate::{Trace, reference};
+use crate::{Trace, cpu_time, reference};
 
 pub fn run(trace: &Trace) {
     let replay = trace.replay();
     let whole = replay.workload();
     println!(
-        "\nEASY on {}, jobs a second (list-walking baseline)",
+        "\nEASY on {}, jobs a CPU second (list-walking baseline)",
         trace.name
     );
     report("the log", whole, true);
@@ -43,9 +42,9 @@ fn report(label: &str, workload: &Workload, with_baseline: bool) {
 /// The best of some runs.
 fn rate<T>(workload: &Workload, runs: usize, schedule: impl Fn() -> T) -> f64 {
     let rates = (0..runs).map(|_| {
-        let started = Instant::now();
+        let started = cpu_time();
         black_box(schedule());
-        workload.tasks().len() as f64 / started.elapsed().as_secs_f64()
+        workload.tasks().len() as f64 / (cpu_time() - started).as_secs_f64()
     });
     rates.fold(0.0, f64::max)
 }

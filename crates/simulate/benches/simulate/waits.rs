@@ -1,13 +1,11 @@
 //! What estimates do to waits, in the closed loop, against EASY with requests.
 
-use std::time::Instant;
-
 use foretime_job::{Seconds, UnixTime};
 use foretime_simulate::advice::{Question, advise};
 use foretime_simulate::{ClosedLoop, Estimator, Policy, Rule, Setting, Workload};
 use rayon::prelude::*;
 
-use crate::Trace;
+use crate::{Trace, cpu_time};
 
 #[derive(Clone, Copy)]
 struct Way {
@@ -40,7 +38,8 @@ fn ways() -> Vec<(&'static str, Way)> {
         ("defaults", way(Limit, q, c, None)),
         ("only at submission", Way { in_queue: false, ..way(Limit, q, c, None) }),
         ("quantile 0.3", way(Limit, 0.3, c, None)),
-        ("quantile 0.9", way(Limit, 0.9, c, None)),
+        ("quantile 0.8", way(Limit, 0.8, c, None)),
+        ("confidence 0", way(Limit, q, 0.0, None)),
         ("confidence 0.6", way(Limit, q, 0.6, None)),
         ("defaults", way(Halve, q, c, None)),
         ("quantile 0.3", way(Halve, 0.3, c, None)),
@@ -116,11 +115,11 @@ pub fn advice(traces: &[Trace]) {
             one_pool: true,
             rules: vec![Rule::Limit, Rule::Halve],
         };
-        let started = Instant::now();
+        let started = cpu_time();
         let advice = advise(&trace.jobs, &question).unwrap();
-        let (name, took) = (trace.name, started.elapsed());
+        let (name, took) = (trace.name, cpu_time() - started);
         println!(
-            "{name}: {} jobs, {} weeks, {took:.1?}",
+            "{name}: {} jobs, {} weeks, {took:.1?} of CPU",
             advice.jobs, advice.weeks
         );
         for trial in advice.trials {

@@ -59,7 +59,7 @@ fn an_unknown_machine_is_as_large_as_its_busiest_moment() {
 fn a_routine_job_gets_an_estimate_in_whole_minutes_near_its_run_time() {
     let estimate = last_estimate(&routine(), Setting::DEFAULT, false).unwrap();
     assert!(
-        (600..=900).contains(&estimate.0) && estimate.0 % 60 == 0,
+        (600..=900).contains(&estimate.0) && estimate.0.is_multiple_of(60),
         "{estimate}"
     );
 }
