@@ -45,6 +45,8 @@ fields! {
     TaskFiles: "task_struct.files",
     TaskX86Status: "task_struct.thread_info.status",
     TaskThreadFlags: "task_struct.thread_info.flags",
+    // Never read: that it exists tells the agent of a fix in the kernel.
+    TaskExitList: "task_struct.rcu_tasks_exit_list",
     PidLevel: "pid.level",
     PidNumbers: "pid.numbers",
     NamespaceInode: "pid_namespace.ns.inum",
@@ -75,6 +77,7 @@ fields! {
     CallFirst: "pt_regs.di" | "pt_regs.orig_x0",
     CallSecond: "pt_regs.si" | "pt_regs.regs.1",
     CallThird: "pt_regs.dx" | "pt_regs.regs.2",
+    CallFourth: "pt_regs.r10" | "pt_regs.regs.3",
 }
 
 impl Field {
@@ -83,7 +86,7 @@ impl Field {
         use Field::*;
         matches!(
             self,
-            TaskQueued | TaskBlockRead | TaskBlockWrite | TaskX86Status
+            TaskQueued | TaskBlockRead | TaskBlockWrite | TaskX86Status | TaskExitList
         )
     }
 }
@@ -106,4 +109,10 @@ pub enum Call {
     /// Waits for descriptors or for a turn, and returns 0 if nothing came of it.
     Poll,
     Ioctl,
+    /// The rest are for sockets alone, and differ in where their flags and sizes are.
+    Send,
+    SendMany,
+    ReceiveFrom,
+    ReceiveMessage,
+    ReceiveMany,
 }

@@ -21,6 +21,9 @@ const CALLS_IN_BATCH: u32 = 200;
 /// Nanoseconds for a 4 KiB read from the page cache, a TCP round trip of four calls, and getppid.
 pub type Times = [f64; 3];
 
+/// Has this program, whose path it takes, time its calls under some probes.
+type Setup = fn(&str) -> Result<String>;
+
 /// Prints this process's [`Times`]. Whatever else the machine does can only slow a batch, so the
 /// figure is that of a fast one: the tenth percentile.
 pub fn time() -> Result<()> {
@@ -64,7 +67,7 @@ pub fn time() -> Result<()> {
 
 /// Returns what the agent adds for a task in a job.
 pub fn compare() -> Result<Times> {
-    let setups: [(&str, fn(&str) -> Result<String>); 4] = [
+    let setups: [(&str, Setup); 4] = [
         ("Empty probes", with_empty_probes),
         ("The agent, task outside any job", beside_the_agent),
         ("The agent, task in a job", |me| {

@@ -4,7 +4,7 @@
 use std::error::Error;
 use std::fmt;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use aya::programs::{Program, ProgramError};
 use aya::{Btf, Ebpf};
 use serde::Serialize;
@@ -39,6 +39,7 @@ const POLL_EXITS: &[&str] = &[
 ];
 const DEVICE_EXITS: &[&str] = &["security_file_ioctl"];
 const SOCKET_TRACEPOINTS: &[&str] = &["sock_send_length", "sock_recv_length"];
+const SOCKET_CALLS: &[&str] = &["sys_exit_sockets"];
 const SOCKET_EXITS: &[&str] = &[
     "inet_sendmsg",
     "inet_recvmsg",
@@ -105,13 +106,19 @@ impl fmt::Display for Choice {
     }
 }
 
-pub fn attach(ebpf: &mut Ebpf, btf: &Btf, hooks: Hooks) -> Result<Choice> {
+pub fn attach(ebpf: &mut Ebpf, btf: &Btf, hooks: Hooks, are_exits_safe: bool) -> Result<Choice> {
     let mut trial = Trial {
         ebpf,
         btf,
         hooks,
         refusals: Vec::new(),
     };
+    if !are_exits_safe && hooks != Hooks::Tracepoints {
+        let why = "fexit: within a PID namespace it could hang this kernel";
+        ensure!(hooks == Hooks::Auto, why);
+        trial.refusals.push(why.into());
+        trial.hooks = Hooks::Tracepoints;
+    }
     trial.attach_all(LINEAGE)?;
     trial.attempt(CGROUPS);
     // Function exits cost other system calls nothing; the sockets' tracepoints are cheaper still.
@@ -122,6 +129,7 @@ pub fn attach(ebpf: &mut Ebpf, btf: &Btf, hooks: Hooks) -> Result<Choice> {
     let sockets = trial.first(&[
         (Hook::Tracepoints, SOCKET_TRACEPOINTS),
         (Hook::Fexit, SOCKET_EXITS),
+        (Hook::Tracepoints, SOCKET_CALLS),
     ]);
     let polls = match files {
         Some(Hook::Fexit) => {
@@ -193,7 +201,7 @@ impl Trial<'_> {
 fn attach_one(program: &mut Program, name: &str, btf: &Btf) -> Result<(), ProgramError> {
     match program {
         Program::BtfTracePoint(program) => {
-            program.load(name, btf)?;
+            program.load(name.trim_end_matches("_sockets"), btf)?;
             program.attach().map(drop)
         }
         Program::FExit(program) => {

@@ -19,6 +19,8 @@ use crate::ledger::Ledger;
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/probes"));
 
+/// The inode that the kernel gives the host's own PID namespace.
+const FIRST_PID_NAMESPACE: u64 = 0xefff_fffc;
 /// What the map of adoptions holds.
 const ADOPTIONS_PER_PASS: usize = 1 << 12;
 
@@ -57,8 +59,13 @@ impl Probes {
                 let cause = anyhow!(error).root_cause().to_string();
                 anyhow!("{cause}; the probes need root, or CAP_BPF and CAP_PERFMON")
             })?;
+        // Before Linux 6.9, a PID namespace that ends while one of its processes has a probe on a
+        // function deadlocks: detaching waits for all exits to finish, and the namespace's first
+        // process waits in its exit for the one that detaches. Only a reboot undoes that.
+        let are_exits_safe = namespace.ino() == FIRST_PID_NAMESPACE
+            || offsets[Field::TaskExitList as usize] != ABSENT;
         Ok(Self {
-            choice: hooks::attach(&mut ebpf, &Btf::from_sys_fs()?, hooks)?,
+            choice: hooks::attach(&mut ebpf, &Btf::from_sys_fs()?, hooks, are_exits_safe)?,
             offsets,
             events: take_map(&mut ebpf, "EVENTS")?.try_into()?,
             adoptions: take_map(&mut ebpf, "ADOPTIONS")?.try_into()?,
@@ -194,6 +201,11 @@ fn call_table() -> [u8; SYSCALLS] {
         (Call::Sendfile, &[SENDFILE]),
         (Call::Splice, &[SYS_splice, SYS_copy_file_range]),
         (Call::Ioctl, &[SYS_ioctl]),
+        (Call::Send, &[SYS_sendto, SYS_sendmsg]),
+        (Call::SendMany, &[SYS_sendmmsg]),
+        (Call::ReceiveFrom, &[SYS_recvfrom]),
+        (Call::ReceiveMessage, &[SYS_recvmsg]),
+        (Call::ReceiveMany, &[SYS_recvmmsg]),
         (Call::Poll, &polls),
         (Call::Poll, &[SYS_sched_yield]),
         #[cfg(target_arch = "x86_64")]

@@ -35,9 +35,15 @@ struct Member {
     started: u64,
     parent: i32,
     is_closed: bool,
+    /// What has been counted as its own, and as that of children that have gone.
+    own: Totals,
+    inherited: Totals,
+}
+
+/// What /proc said of a member in this sample.
+struct Reading {
+    stat: Stat,
     totals: Totals,
-    /// The part of `totals` that was already counted as its children's.
-    counted_elsewhere: Totals,
 }
 
 impl Procfs {
@@ -56,13 +62,31 @@ impl Procfs {
         }
     }
 
+    /// Enrols members' children, and reads each member before its children. So if a parent's totals
+    /// include a child, that child is found to have gone.
+    fn read_members(&mut self) -> Result<HashMap<i32, Reading>> {
+        let processes = procfs::process::all_processes().context("cannot list /proc")?;
+        let mut listed: Vec<_> = processes.filter_map(|it| it.ok()?.stat().ok()).collect();
+        listed.sort_by_key(|stat| (stat.starttime, stat.pid));
+        let readings = listed.iter().filter_map(|listed| {
+            if let Some(&Member { family, .. }) = self.members.get(&listed.ppid) {
+                self.enrol(listed, family, 0);
+            }
+            let member = self.members.get(&listed.pid)?;
+            let process = Process::new(listed.pid).ok()?;
+            let stat = process
+                .stat()
+                .ok()
+                .filter(|it| it.starttime == member.started)?;
+            let totals = totals(&process, &stat, member.flags & flags::LAUNCHER != 0);
+            Some((listed.pid, Reading { stat, totals }))
+        });
+        Ok(readings.collect())
+    }
+
     /// Drops the members that have gone, and notes their totals with the nearest ancestor left.
-    fn bury(&mut self, alive: &HashMap<i32, Stat>) {
-        let lives = |pid, member: &Member| {
-            let stat = alive.get(&pid);
-            stat.is_some_and(|stat| stat.starttime == member.started)
-        };
-        let gone = self.members.extract_if(|&pid, member| !lives(pid, member));
+    fn bury(&mut self, alive: &HashMap<i32, Reading>) {
+        let gone = self.members.extract_if(|pid, _| !alive.contains_key(pid));
         let gone: HashMap<_, _> = gone.collect();
         for member in gone.values() {
             let ancestors = std::iter::successors(Some(member.parent), |pid| {
@@ -70,18 +94,9 @@ impl Procfs {
             });
             let heir = ancestors.take(gone.len() + 1).last();
             if let Some(heir) = heir.and_then(|pid| self.members.get_mut(&pid)) {
-                let before = heir.counted_elsewhere;
-                heir.counted_elsewhere = array::from_fn(|i| before[i] + member.totals[i]);
-            }
-        }
-    }
-
-    fn inherit(&mut self, alive: &HashMap<i32, Stat>) {
-        let mut oldest_first: Vec<_> = alive.values().collect();
-        oldest_first.sort_by_key(|stat| (stat.starttime, stat.pid));
-        for stat in oldest_first {
-            if let Some(&Member { family, .. }) = self.members.get(&stat.ppid) {
-                self.enrol(stat, family, 0);
+                let before = heir.inherited;
+                heir.inherited =
+                    array::from_fn(|i| before[i] + member.own[i] + member.inherited[i]);
             }
         }
     }
@@ -125,20 +140,17 @@ impl Source for Procfs {
     }
 
     fn sample(&mut self, ledger: &mut Ledger) -> Result<()> {
-        let processes = procfs::process::all_processes().context("cannot list /proc")?;
-        let stats = processes.filter_map(|process| process.ok()?.stat().ok());
-        let alive: HashMap<_, _> = stats.map(|stat| (stat.pid, stat)).collect();
+        let alive = self.read_members()?;
         self.bury(&alive);
-        self.inherit(&alive);
         for (pid, member) in &mut self.members {
-            let (Some(stat), Ok(process)) = (alive.get(pid), Process::new(*pid)) else {
+            let (Some(reading), Ok(process)) = (alive.get(pid), Process::new(*pid)) else {
                 continue;
             };
             if self.choice.files.is_some() && !member.is_closed && is_closed(&process) {
                 member.is_closed = true;
                 self.lost += 1;
             }
-            let record = member.describe(&process, stat);
+            let record = member.describe(&process, reading);
             ledger.enter(&record);
             if record.is(flags::LAUNCHER) {
                 ledger.enter(&children_of(record));
@@ -153,11 +165,9 @@ impl Source for Procfs {
 }
 
 impl Member {
-    fn describe(&mut self, process: &Process, stat: &Stat) -> Record {
-        let now = totals(process, stat, self.flags & flags::LAUNCHER != 0);
-        self.totals = array::from_fn(|i| self.totals[i].max(now[i]));
-        let own = array::from_fn(|i| self.totals[i].saturating_sub(self.counted_elsewhere[i]));
-        let [user, system, read, write, block_read, block_write] = own;
+    fn describe(&mut self, process: &Process, Reading { stat, totals }: &Reading) -> Record {
+        self.own = array::from_fn(|i| self.own[i].max(totals[i].saturating_sub(self.inherited[i])));
+        let [user, system, read, write, block_read, block_write] = self.own;
         let status = process.status().ok();
         let status = status.as_ref();
         let pages = |kib: Option<u64>| kib.unwrap_or(0) * 1024 / procfs::page_size();

@@ -2,9 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::process::Stdio;
 
 use foretime_testkit::{require, require_root};
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
+use nix::unistd::Pid;
+use procfs::process::Process;
 use serde_json::Value;
 
 use crate::support::*;
@@ -43,18 +46,11 @@ fn known_traffic_is_exact_by_function_exits() {
 }
 
 #[test]
-fn tracepoints_alone_are_exact_or_say_that_they_see_no_sockets() {
+fn known_traffic_is_exact_by_tracepoints_alone() {
     require_root!();
     let (hooks, unproved) = check("tracepoints");
-    assert_eq!(hooks["files"], "tracepoints");
-    let is_of_sockets = |proof: &Value| {
-        let name = proof["traffic"].as_str().unwrap();
-        ["TCP", "UDP", "send", "splice"]
-            .iter()
-            .any(|it| name.starts_with(it))
-    };
-    let is_excused = |proof| hooks["sockets"].is_null() && is_of_sockets(proof);
-    assert!(unproved.iter().all(is_excused), "{hooks} {unproved:?}");
+    assert_eq!([&hooks["files"], &hooks["sockets"]], ["tracepoints"; 2]);
+    assert!(unproved.is_empty(), "{hooks} {unproved:?}");
 }
 
 #[test]
@@ -67,32 +63,49 @@ fn dd_writes_what_it_says() {
     assert!(total(&profile, "block_write") >= 1_234_500.0);
 }
 
-/// Both figures are within 2% of all the CPU time that getrusage gave the workload.
-fn assert_cpu_matches(profile: &Value, folder: &Path) {
-    let usage = read_json(&folder.join("usage"));
-    let [user, system] = [0, 1].map(|i| usage[i].as_f64().unwrap());
-    let counted = ["cpu_user_s", "cpu_system_s"].map(|key| total(profile, key));
-    let errors = [counted[0] - user, counted[0] + counted[1] - user - system];
-    let is_close = errors.iter().all(|it| it.abs() <= 0.02 * (user + system));
-    assert!(is_close, "counted {counted:?}, and getrusage {usage}");
+/// Returns the workload's profile, whose CPU times are within 2% of what getrusage would tell the
+/// agent of its children. That is read from /proc, while the agent is a zombie.
+fn profile_with_right_cpu_time(name: &str) -> Value {
+    let (folder, mut agent) = (folder(), agent());
+    agent
+        .args(["run", "--json", "out", "--"])
+        .args(workload(None, name));
+    agent.stdout(Stdio::null()).stderr(Stdio::null());
+    let mut agent = agent.current_dir(&folder).spawn().unwrap();
+    let process = Process::new(agent.id() as i32).unwrap();
+    waitid(
+        Id::Pid(Pid::from_raw(process.pid)),
+        WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT,
+    )
+    .unwrap();
+    let stat = process.stat().unwrap();
+    assert!(agent.wait().unwrap().success());
+
+    let seconds = |ticks| ticks as f64 / procfs::ticks_per_second() as f64;
+    let (user, all) = (seconds(stat.cutime), seconds(stat.cutime + stat.cstime));
+    let profile = read_json(&folder.path().join("out"));
+    let counted = ["cpu_user_s", "cpu_system_s"].map(|key| total(&profile, key));
+    let errors = [counted[0] - user, counted[0] + counted[1] - all];
+    // /proc rounds each figure down to a tick.
+    let is_close = errors.iter().all(|it| it.abs() <= 0.02 * all + seconds(2));
+    assert!(
+        is_close,
+        "counted {counted:?}, not {user} s of user time in {all} s"
+    );
+    profile
 }
 
 #[test]
 fn threads_cpu_time_matches_getrusage() {
     require_root!();
-    let folder = folder();
-    let profile = profile(agent(), folder.path(), &workload(None, "threads"));
-    assert_cpu_matches(&profile, folder.path());
+    profile_with_right_cpu_time("threads");
 }
 
 #[test]
 fn ten_thousand_short_lived_children_are_all_counted() {
     require_root!();
-    let folder = folder();
-    let profile = profile(agent(), folder.path(), &workload(None, "children"));
-    let usage = fs::metadata(folder.path().join("usage")).unwrap().len();
-    assert_eq!(total(&profile, "file_write"), (70_000 + usage) as f64);
-    assert_cpu_matches(&profile, folder.path());
+    let profile = profile_with_right_cpu_time("children");
+    assert_eq!(total(&profile, "file_write"), 70_000.0);
 }
 
 #[test]

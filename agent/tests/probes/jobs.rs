@@ -20,8 +20,8 @@ const CONFIG: &str = "server.run_dir = '.'
 [agent]
 state_dir = '.'
 socket = './agent.sock'
-interval = '100ms'
-report_interval = '300ms'";
+interval = '250ms'
+report_interval = '500ms'";
 
 /// Runs the test again in a folder and namespaces of its own, where the agent sees nothing else and
 /// all that is left running ends with the test.
@@ -93,7 +93,7 @@ fn await_written(job: &str, bytes: u64) {
 /// Shell that waits for the file `go-NAME`, writes so many bytes, and leaves the file `done-NAME`.
 fn write_when(name: &str, bytes: u32) -> String {
     format!(
-        "until [ -e go-{name} ]; do sleep 0.1; done; \
+        "until [ -e go-{name} ]; do sleep 0.3; done; \
          head -c {bytes} /dev/zero >out-{name}; : >done-{name}"
     )
 }

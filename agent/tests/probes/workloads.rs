@@ -11,9 +11,7 @@ use std::time::Duration;
 use std::{env, hint, ptr, thread};
 
 use nix::sched::{CloneFlags, clone};
-use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
-use nix::sys::time::TimeValLike;
 use nix::sys::wait::waitpid;
 use nix::time::ClockId;
 use nix::unistd::getppid;
@@ -35,22 +33,6 @@ fn run_as_asked() {
         ["step", socket, script] => step_daemon(socket, script),
         _ => assert_eq!(line, "", "there is no such workload"),
     }
-}
-
-/// Leaves the user and system seconds of the process and its children in the file `usage`.
-fn write_usage() {
-    let usages =
-        [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN].map(|it| getrusage(it).unwrap());
-    let user: i64 = usages
-        .iter()
-        .map(|it| it.user_time().num_microseconds())
-        .sum();
-    let system: i64 = usages
-        .iter()
-        .map(|it| it.system_time().num_microseconds())
-        .sum();
-    let seconds = [user, system].map(|microseconds| microseconds as f64 / 1e6);
-    fs::write("usage", format!("{seconds:?}")).unwrap();
 }
 
 fn compute(length: Duration) {
@@ -76,7 +58,6 @@ fn children(count: u32) {
         let child = unsafe { clone(work, &mut stack, flags, Some(libc::SIGCHLD)) };
         waitpid(child.unwrap(), None).unwrap();
     }
-    write_usage();
 }
 
 /// More tasks end than the ring has room for, while the agent is stopped.
@@ -89,10 +70,9 @@ fn unheard() {
 fn threads() {
     thread::scope(|scope| {
         for share in 1..=4 {
-            scope.spawn(move || compute(Duration::from_millis(200) * share));
+            scope.spawn(move || compute(Duration::from_millis(300) * share));
         }
     });
-    write_usage();
 }
 
 /// Holds memory for a moment, and fills a file with no call that moves bytes.

@@ -5,7 +5,7 @@
 //! |---|---|---|
 //! | `lineage` | `task_newtask`, `sched_process_{exec,exit,free}`, `cgroup_attach_task` | |
 //! | `files` | `sys_exit`, in `syscalls` | `vfs_{read,write}[v]`, `do_sendfile`, `do_splice`, `vfs_copy_file_range` |
-//! | `sockets` | `sock_{send,recv}_length` | `inet[6]_{send,recv}msg`, `inet_sendpage` |
+//! | `sockets` | `sock_{send,recv}_length`, or `sys_exit` | `inet[6]_{send,recv}msg`, `inet_sendpage` |
 //! | `hints` | the same | `do_sched_yield`, `do_sys_poll`, `core_sys_select`, `do_epoll_wait`, `security_file_ioctl` |
 //! | `passes` | two task iterators | |
 

@@ -9,28 +9,59 @@ use crate::member::Member;
 
 pub const IPPROTO_TCP: u16 = 6;
 
-enum Transport {
+pub enum Transport {
     Tcp,
     Udp,
 }
 
-#[inline(always)]
-fn transport(sock: Typed) -> Option<Transport> {
-    const AF_INET: u16 = 2;
-    const AF_INET6: u16 = 10;
-    const SOCK_STREAM: u16 = 1;
-    const SOCK_DGRAM: u16 = 2;
-    const IPPROTO_UDP: u16 = 17;
-    const IPPROTO_MPTCP: u16 = 262;
-
-    // A file system's own socket may work in the task's context; those bytes are a file's.
-    if !matches!(sock.get(Field::SockFamily), AF_INET | AF_INET6) || sock.bit(Field::SockKernel) {
-        return None;
+impl Transport {
+    #[inline(always)]
+    pub fn of(family: u16, kind: u16, protocol: u16) -> Option<Self> {
+        const AF_INET: u16 = 2;
+        const AF_INET6: u16 = 10;
+        const SOCK_STREAM: u16 = 1;
+        const SOCK_DGRAM: u16 = 2;
+        const IPPROTO_UDP: u16 = 17;
+        const IPPROTO_MPTCP: u16 = 262;
+        match (family, kind, protocol) {
+            (AF_INET | AF_INET6, SOCK_STREAM, IPPROTO_TCP | IPPROTO_MPTCP) => Some(Self::Tcp),
+            (AF_INET | AF_INET6, SOCK_DGRAM, IPPROTO_UDP) => Some(Self::Udp),
+            _ => None,
+        }
     }
-    match (sock.get(Field::SockType), sock.get(Field::SockProtocol)) {
-        (SOCK_STREAM, IPPROTO_TCP | IPPROTO_MPTCP) => Some(Transport::Tcp),
-        (SOCK_DGRAM, IPPROTO_UDP) => Some(Transport::Udp),
-        _ => None,
+
+    #[inline(always)]
+    fn of_sock(sock: Typed) -> Option<Self> {
+        // A file system's own socket may work in the task's context; those bytes are a file's.
+        if sock.bit(Field::SockKernel) {
+            return None;
+        }
+        Self::of(
+            sock.get(Field::SockFamily),
+            sock.get(Field::SockType),
+            sock.get(Field::SockProtocol),
+        )
+    }
+
+    #[inline(always)]
+    pub fn count_send(self, member: &mut Member, bytes: u64) {
+        match self {
+            Self::Tcp => member.traffic.tcp_write += bytes,
+            Self::Udp => member.traffic.udp_write += bytes,
+        }
+        member.traffic.socket_calls += 1;
+    }
+
+    #[inline(always)]
+    pub fn count_receive(self, member: &mut Member, bytes: u64, flags: u32) {
+        const MSG_PEEK: u32 = 0x2;
+        const MSG_ERRQUEUE: u32 = 0x2000;
+        match self {
+            _ if flags & (MSG_PEEK | MSG_ERRQUEUE) != 0 => return,
+            Self::Tcp => member.traffic.tcp_read += bytes,
+            Self::Udp => member.traffic.udp_read += bytes,
+        }
+        member.traffic.socket_calls += 1;
     }
 }
 
@@ -38,30 +69,19 @@ fn transport(sock: Typed) -> Option<Transport> {
 fn count_send(sock: Typed, result: i32) {
     if result > 0
         && let Some(member) = Member::current()
+        && let Some(transport) = Transport::of_sock(sock)
     {
-        match transport(sock) {
-            Some(Transport::Tcp) => member.traffic.tcp_write += result as u64,
-            Some(Transport::Udp) => member.traffic.udp_write += result as u64,
-            None => return,
-        }
-        member.traffic.socket_calls += 1;
+        transport.count_send(member, result as u64);
     }
 }
 
 #[inline(always)]
 fn count_receive(sock: Typed, result: i32, flags: u32) {
-    const MSG_PEEK: u32 = 0x2;
-    const MSG_ERRQUEUE: u32 = 0x2000;
     if result > 0
-        && flags & (MSG_PEEK | MSG_ERRQUEUE) == 0
         && let Some(member) = Member::current()
+        && let Some(transport) = Transport::of_sock(sock)
     {
-        match transport(sock) {
-            Some(Transport::Tcp) => member.traffic.tcp_read += result as u64,
-            Some(Transport::Udp) => member.traffic.udp_read += result as u64,
-            None => return,
-        }
-        member.traffic.socket_calls += 1;
+        transport.count_receive(member, result as u64, flags);
     }
 }
 

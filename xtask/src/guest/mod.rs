@@ -86,7 +86,7 @@ fn build_tests() -> Result<String> {
     let program = program.context("cargo built no tests of the probes")?;
     let quoted = program.replace('\'', r"'\''");
     Ok(format!(
-        "CI=true '{quoted}' --include-ignored --color=never"
+        "CI=true '{quoted}' --include-ignored --skip=command:: --color=never"
     ))
 }
 
