@@ -6,6 +6,9 @@ use crate::{Counters, Observed, Settings, ratio};
 /// A polling loop is taken to spend this share of its time in the kernel. Open MPI over TCP and bare
 /// loops around `poll` and `epoll_wait` spend 0.75 to 0.9 there; the rest is room for slower loops.
 const SPIN_IN_KERNEL: f64 = 0.7;
+/// Small writes that reach a disk cost the kernel far more than their bytes suggest, in syncs and
+/// journals. They explain system time up to this many times their own.
+const SYNC_COST: f64 = 20.0;
 
 /// What one task did during one sample.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,8 +51,14 @@ impl Sample {
         let mut files = self.file_seconds(settings, observed);
         let blocked = (own - cpu) * self.blocked;
         let file_sum = files[0] + files[1];
-        if file_sum > 0.0 && blocked > 0.0 {
-            files = files.map(|part| part * (blocked / file_sum).max(1.0));
+        let is_syncing = counters.block.write > 0 && system <= file_sum * SYNC_COST;
+        let on_files = if is_syncing {
+            blocked + system
+        } else {
+            blocked
+        };
+        if file_sum > 0.0 {
+            files = files.map(|part| part * (on_files / file_sum).max(1.0));
         }
         let sockets = self.socket_seconds(settings);
 

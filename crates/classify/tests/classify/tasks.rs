@@ -105,6 +105,21 @@ fn the_block_layer_stands_in_for_io_uring_and_mmap() {
 }
 
 #[test]
+fn small_synced_writes_explain_system_time_but_a_log_line_does_not() {
+    let writes = |file_calls: u64| {
+        let (local_file, block) = (write(file_calls * 1000), write(file_calls * 4096));
+        Counters {
+            local_file,
+            block,
+            file_calls,
+            ..cpu(20, 200)
+        }
+    };
+    assert_eq!(class_of(writes(500)), Class::IoBound);
+    assert_eq!(class_of(writes(1)), Class::CpuBound);
+}
+
+#[test]
 fn a_task_stuck_on_storage_is_not_idle() {
     let mut profiler = profiler();
     run_in(TaskState::Blocked, &mut profiler, 6, &[sleeping()]);
