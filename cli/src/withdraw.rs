@@ -1,13 +1,15 @@
 //! `foretime withdraw`: takes every soft limit of ours out of Slurm's queue.
 
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use foretime_client::Client;
+use foretime_client::{Client, Error};
 use foretime_job::Seconds;
 use foretime_protocol::{Pause, SlurmSettings};
 use foretime_server::{Withdrawal, withdraw};
 use foretime_slurm::Slurm;
+use nix::unistd::{Uid, User};
 
 use crate::output::{print, print_json};
 use crate::site::Site;
@@ -28,15 +30,16 @@ pub fn run(args: Args) -> Result<()> {
             "This is a PBS site. A soft_walltime harms no job, so nothing is withdrawn.",
         )?);
     }
-    // A server that is still running would set them again.
-    let client = Client::new(&config.server).with_timeout(Duration::from_secs(5));
-    if client.call(&Pause {}).is_ok() {
-        eprintln!("The server is now paused; `foretime resume` undoes that.");
-    }
-    let withdrawal = withdraw(
-        &Slurm::new(config.slurm.bin_dir),
-        config.estimates.tag_field,
-    )?;
+    let slurm = Slurm::new(config.slurm.bin_dir);
+    let configuration = slurm.configuration()?;
+    let login = User::from_uid(Uid::effective())?.map(|user| user.name);
+    ensure!(
+        !configuration.hides_jobs()
+            || slurm.is_administrator(&configuration, &login.unwrap_or_default())?,
+        "PrivateData hides other users' jobs from you; run this as root"
+    );
+    pause(&config.server);
+    let withdrawal = withdraw(&slurm, config.estimates.tag_field)?;
     match args.json {
         true => print_json(&withdrawal)?,
         false => print(describe(&withdrawal))?,
@@ -48,6 +51,18 @@ pub fn run(args: Args) -> Result<()> {
         refusal.unwrap_or("run this again")
     );
     Ok(())
+}
+
+/// A server that is still running would set the soft limits again.
+fn pause(server: &foretime_config::Server) {
+    let client = Client::new(server).with_timeout(Duration::from_secs(5));
+    match client.call(&Pause {}) {
+        Ok(()) => eprintln!("The server is now paused; `foretime resume` undoes that."),
+        Err(Error::Unreachable(_, cause)) if cause.kind() != ErrorKind::TimedOut => {}
+        Err(error) => {
+            eprintln!("If the server is running, stop it; it could not be paused: {error}")
+        }
+    }
 }
 
 fn describe(withdrawal: &Withdrawal) -> String {
@@ -67,5 +82,12 @@ fn describe(withdrawal: &Withdrawal) -> String {
             Seconds(withdrawal.running_for_s)
         ),
     };
-    format!("Cleared the soft limits of {cleared} waiting jobs.\n{advice}")
+    let caveat = match withdrawal.untagged {
+        0 => String::new(),
+        count => format!(
+            "\nBut {count} jobs have a TimeMin that no tag claims. Without the flag Slurm may cut \
+             their limits to it;\nif a tool overwrites tags here, wait for them to end."
+        ),
+    };
+    format!("Cleared the soft limits of {cleared} waiting jobs.\n{advice}{caveat}")
 }

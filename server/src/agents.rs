@@ -45,12 +45,9 @@ pub fn take_report(db: &Connection, node: &str, report: &Report) -> store::Resul
     let Some(run) = run_at(reports::runs(db, &report.job)?, report.first_seen) else {
         return Ok(Verdict::Later);
     };
-    let nodes = run
-        .job
-        .node_list
-        .as_deref()
-        .and_then(hosts)
-        .unwrap_or_default();
+    let Some(nodes) = run.job.node_list.as_deref().and_then(hosts) else {
+        return Ok(Verdict::Later);
+    };
     if !nodes.iter().any(|name| is_same_host(name, node)) {
         return Ok(Verdict::Refused(format!(
             "job {} never had node {node}",

@@ -18,9 +18,7 @@ pub fn answer(server: &Server, event: Event) -> Answer {
         Event::Submit(ask) => submit(server, *ask, UnixTime::now()),
         Event::Modify { job, limit_changed } => {
             let mut bulletin = server.bulletin.lock();
-            if limit_changed {
-                bulletin.note_hand(&job);
-            }
+            bulletin.note_change(&job, limit_changed);
             let own_minimum = bulletin.is_not_ours(&job, server.freshness());
             Answer {
                 own_minimum,
@@ -69,7 +67,7 @@ fn submit(server: &Server, mut ask: Ask, now: UnixTime) -> Answer {
     };
     let decision = decide(&submission, shape, forecast.estimate, &site);
     if decision.is_ok() {
-        server.bulletin.lock().note_soft_submission();
+        server.bulletin.lock().note_unseen_minimum();
     }
     server.metrics.count_decision(decision);
     *server.last_submission.lock() = Some(now);

@@ -63,10 +63,6 @@ pub fn serve(config: Config) -> Result<()> {
 
     // From here on no job gets a soft limit, so none slips in behind the withdrawal.
     server.close();
-    served?;
-    for socket in [config.server.submit_socket(), config.server.api_socket()] {
-        fs::remove_file(socket).ok();
-    }
     if let Some((watcher, slurm)) = watcher.zip(slurm) {
         watcher.join().ok();
         if let Some(withdrawal) = server
@@ -80,6 +76,10 @@ pub fn serve(config: Config) -> Result<()> {
         }
     }
     server.faults.note(Part::Store, server.save_tickets());
+    served?;
+    for socket in [config.server.submit_socket(), config.server.api_socket()] {
+        fs::remove_file(socket).ok();
+    }
     info!("stopped");
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Takes foretime's soft limits out of the queue, knowing them by their tags alone.
 
 use foretime_job::State;
-use foretime_protocol::{Tag, TagField};
+use foretime_protocol::TagField;
 use foretime_slurm::{Error, Queued, Slurm};
 use serde::Serialize;
 
@@ -15,6 +15,8 @@ pub struct Withdrawal {
     pub running: usize,
     /// The latest time, in seconds from now, at which those reach their limits.
     pub running_for_s: u32,
+    /// Jobs with a TimeMin and no tag for it: users' own, or ours if a tool overwrote the tag.
+    pub untagged: usize,
     /// What Slurm said where it would not clear one.
     pub refusal: Option<String>,
 }
@@ -30,41 +32,31 @@ pub fn withdraw(slurm: &Slurm, field: TagField) -> Result<Withdrawal, Error> {
         queue = slurm.queue()?;
     }
     let waiting = ours(&queue, field, State::Pending).count();
-    let time_left = |ours: &Queued| {
-        Some(
-            ours.job
-                .submission
-                .limit
-                .seconds()?
-                .0
-                .saturating_sub(ours.job.run?.0),
-        )
+    let running = || ours(&queue, field, State::Running);
+    let time_left = |Queued { job, .. }: &Queued| {
+        let (limit, run) = job.submission.limit.seconds().zip(job.run)?;
+        Some(limit.0.saturating_sub(run.0))
     };
+    let has_minimum = |queued: &&Queued| queued.time_min.is_some() && !queued.job.state.has_ended();
     Ok(Withdrawal {
         cleared: asked.saturating_sub(waiting),
         waiting,
-        running: ours(&queue, field, State::Running).count(),
-        running_for_s: ours(&queue, field, State::Running)
-            .filter_map(time_left)
-            .max()
-            .unwrap_or(0),
+        running: running().count(),
+        running_for_s: running().filter_map(time_left).max().unwrap_or(0),
+        untagged: queue.iter().filter(has_minimum).count() - waiting - running().count(),
         refusal: refusal
             .filter(|_| waiting > 0)
             .map(|error| error.to_string()),
     })
 }
 
+/// No user writes AdminComment, so a tag there counts even where the site has moved its tags.
 fn ours(queue: &[Queued], field: TagField, state: State) -> impl Iterator<Item = &Queued> {
+    let fields = [field, TagField::AdminComment];
+    let is_ours =
+        move |queued: &&Queued| fields.iter().any(|field| queued.has_tagged_minimum(*field));
     queue
         .iter()
-        .filter(move |queued| queued.job.state == state && is_tagged_minimum(queued, field))
-}
-
-/// Whether the job has the very TimeMin that its tag says foretime set. No user writes AdminComment,
-/// so a tag there counts even after the site has moved its tags to the comment.
-pub fn is_tagged_minimum(queued: &Queued, field: TagField) -> bool {
-    let says_so = |field| {
-        Tag::find(queued.text_of(field)).is_some_and(|tag| tag.soft_limit == queued.time_min)
-    };
-    queued.time_min.is_some() && (says_so(field) || says_so(TagField::AdminComment))
+        .filter(move |queued| queued.job.state == state)
+        .filter(is_ours)
 }

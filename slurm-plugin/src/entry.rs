@@ -4,6 +4,8 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use nix::errno::Errno;
+
 use crate::slurm::{self, Job, sys};
 
 const SUCCESS: c_int = 0;
@@ -54,8 +56,11 @@ unsafe extern "C" fn job_modify(
 }
 
 fn shielded(work: impl FnOnce() -> Option<()>) -> c_int {
+    // On some paths slurmctld takes whatever errno holds for the outcome of the request.
+    let errno = Errno::last_raw();
     if catch_unwind(AssertUnwindSafe(work)).is_err() {
         slurm::log("the plugin panicked and let the job pass; please report this bug");
     }
+    Errno::set_raw(errno);
     SUCCESS
 }

@@ -4,7 +4,7 @@ use foretime_config::{Config, Mode};
 use foretime_job::Seconds;
 use foretime_protocol::{SlurmSettings, Withheld};
 use foretime_server::decide::{Scheduler, site_objections};
-use foretime_slurm::{Cluster, Partition};
+use foretime_slurm::{AccountingLimits, Cluster, Partition};
 
 use super::{Diagnosis, Level, Step};
 
@@ -83,13 +83,21 @@ fn steps(cluster: &Cluster, objections: &[Withheld], is_soft: bool) -> Vec<Step>
         .partitions
         .iter()
         .filter(|partition| !partition.has_default_time);
+    let max_wall = cluster
+        .limits
+        .as_ref()
+        .and_then(AccountingLimits::shortest_max_wall);
     let steps = [
         (
-            "Add to these partitions' lines in slurm.conf, and run `scontrol reconfigure`:",
-            lacking.map(default_time).collect(),
+            "Add to these partitions' lines in slurm.conf, and run `scontrol reconfigure`. Jobs with no\n   \
+             --time get this limit, so it must not pass a MaxWall that applies to them:",
+            lacking
+                .map(|partition| default_time(partition, max_wall))
+                .collect(),
         ),
         (
-            "Set in slurm.conf, and restart slurmctld:",
+            "Set in slurm.conf, and restart slurmctld. With EnforcePartLimits=ALL, sbatch refuses a job\n   \
+             that does not fit every partition that it names:",
             limits.into_iter().flatten().collect(),
         ),
         (
@@ -108,13 +116,14 @@ fn steps(cluster: &Cluster, objections: &[Withheld], is_soft: bool) -> Vec<Step>
 }
 
 /// A minute under MaxTime changes next to nothing for users, and lets the watcher tell a job's
-/// default limit from no limit at all.
-fn default_time(partition: &Partition) -> String {
+/// default limit from no limit at all. Above a MaxWall, a job with no `--time` would never start.
+fn default_time(partition: &Partition, max_wall: Option<Seconds>) -> String {
     let max_time = partition
         .max_time
         .seconds()
         .unwrap_or(Seconds(365 * Seconds::DAY.0));
     let default = Seconds::from_minutes(max_time.minutes().saturating_sub(1).max(1));
+    let default = max_wall.map_or(default, |max_wall| default.min(max_wall));
     format!("PartitionName={} DefaultTime={default}", partition.name)
 }
 
@@ -124,6 +133,19 @@ mod tests {
     use foretime_protocol::SlurmVersion;
 
     use super::*;
+
+    #[test]
+    fn the_default_time_stays_within_every_max_wall() {
+        let limits = AccountingLimits::read("QOS=a(1) MaxWallPJ=600\nQOS=b(2) MaxWallPJ=60\n");
+        let partition = Partition {
+            name: "main".into(),
+            ..Partition::default()
+        };
+        assert_eq!(
+            default_time(&partition, limits.shortest_max_wall()),
+            "PartitionName=main DefaultTime=01:00:00"
+        );
+    }
 
     #[test]
     fn the_flag_comes_after_the_lines_that_make_it_safe() {

@@ -76,5 +76,6 @@ reasons! {
     AccountingLimit "accounting-limit" "a time limit of the job's QOS or association applies to it",
     AlreadyStarted "already-started" "the job had started before foretime saw it",
     Overridden "overridden" "someone changed the job or its TimeMin, or ran foretime withdraw",
+    Unconfirmed "unconfirmed" "the job did not show foretime's tag, so the answer may have come too late",
     NotYet "not-yet" "the queue watcher had not got to the job",
 }

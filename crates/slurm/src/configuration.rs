@@ -57,6 +57,11 @@ impl Configuration {
         self.get("AccountingStorageType").ends_with("slurmdbd")
     }
 
+    /// Whether ordinary users see only their own jobs.
+    pub fn hides_jobs(&self) -> bool {
+        self.get("PrivateData").contains("jobs")
+    }
+
     /// The login of `SlurmUser`, which scontrol prints as `slurm(64030)`.
     pub fn slurm_user(&self) -> &str {
         self.get("SlurmUser").split('(').next().unwrap_or_default()

@@ -86,6 +86,18 @@ impl AccountingLimits {
         limits
     }
 
+    /// The shortest MaxWall of any QOS or association.
+    pub fn shortest_max_wall(&self) -> Option<Seconds> {
+        let of_accounts = self.accounts.values().map(|account| &account.0);
+        let of_users = self
+            .users
+            .values()
+            .flatten()
+            .map(|association| &association.1);
+        let all = self.qos.values().chain(of_accounts).chain(of_users);
+        all.filter_map(|restriction| restriction.max_wall).min()
+    }
+
     /// Whether a job of this limit is bound by its QOS, or by any if that is not settled yet.
     pub fn qos_binds(&self, qos: Option<&str>, limit: Seconds) -> bool {
         match qos {

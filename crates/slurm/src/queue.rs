@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 
 use foretime_job::script::folder_fingerprint;
 use foretime_job::{Bytes, Cpus, Job, Limit, Name, Seconds, State, Submission, UnixTime};
-use foretime_protocol::TagField;
 use foretime_protocol::socket::{OPT_OUT, Shape};
+use foretime_protocol::{Tag, TagField};
 
 use crate::{Error, Slurm};
 
@@ -52,6 +52,8 @@ pub struct Queued {
     /// `own_minimum` is never set here: whose `time_min` is, only foretime's records tell.
     pub shape: Shape,
     pub time_min: Option<Seconds>,
+    /// Its nodes are being cleaned up. squeue then hides how it ended, and the nodes that are done.
+    pub is_completing: bool,
     /// The waiting tasks of an array that still share this record, in order.
     pub unsplit_tasks: Vec<u32>,
     pub comment: String,
@@ -59,6 +61,17 @@ pub struct Queued {
 }
 
 impl Queued {
+    /// Whether the job has the very TimeMin that the tag in this field says foretime set.
+    pub fn has_tagged_minimum(&self, field: TagField) -> bool {
+        let tagged = || Tag::find(self.text_of(field))?.soft_limit;
+        self.time_min.is_some() && tagged() == self.time_min
+    }
+
+    /// The id of one of an unsplit array's tasks.
+    pub fn task_id(&self, task: u32) -> Name {
+        format!("{}_{task}", self.job.raw_id).into()
+    }
+
     pub fn text_of(&self, field: TagField) -> &str {
         match field {
             TagField::AdminComment => &self.admin_comment,
@@ -131,6 +144,7 @@ fn read_row(row: [&str; FIELDS.len()]) -> Option<Queued> {
         start, end, used, limit, time_min, deadline, reservation, burst_buffer, cpus, nodes, tres,
         node_list, exit_code, features, name, folder, comment, admin_comment,
     ] = row;
+    let is_completing = state == "COMPLETING";
     let (raw_id, state, task) = (raw_id.trim(), read_state(state), task.parse::<u32>().ok());
     let is_unsplit = task.is_some() && state == State::Pending && raw_id == array_id;
     // A waiting job's times are guesses, and one cancelled while waiting has a start too.
@@ -181,6 +195,7 @@ fn read_row(row: [&str; FIELDS.len()]) -> Option<Queued> {
         job,
         uid: uid.parse().ok()?,
         shape,
+        is_completing,
         // Past a year squeue prints INVALID, which is still somebody's minimum.
         time_min: Some(Seconds::from_slurm(time_min).unwrap_or(Seconds(u32::MAX)))
             .filter(|t| t.0 > 0),

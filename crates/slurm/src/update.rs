@@ -4,11 +4,19 @@ use foretime_job::Seconds;
 use foretime_protocol::TagField;
 
 use crate::record::Record;
-use crate::{Error, Slurm};
+use crate::{Configuration, Error, Slurm};
 
 impl Slurm {
-    /// Whether slurmdbd makes this user an administrator, who may change any job's AdminComment.
-    pub fn is_administrator(&self, login: &str) -> Result<bool, Error> {
+    /// Whether a user may see all jobs and change their AdminComment.
+    pub fn is_administrator(
+        &self,
+        configuration: &Configuration,
+        login: &str,
+    ) -> Result<bool, Error> {
+        let is_born_one = ["root", configuration.slurm_user()].contains(&login);
+        if is_born_one || !configuration.has_slurmdbd() {
+            return Ok(is_born_one);
+        }
         let users = format!("users={login}");
         let text = self.run(
             "scontrol",

@@ -1,6 +1,7 @@
 //! Records what is told of jobs, once for each run.
 
 use foretime_job::{Job, State, UnixTime};
+use foretime_protocol::Tag;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::lessons::{self, Kind};
@@ -49,6 +50,8 @@ pub struct Recorded {
     pub stored: Stored,
     /// Not looked up for an import.
     pub plan: Option<Plan>,
+    /// The tag that the job was meant to get at submission, and does not show.
+    pub unconfirmed: Option<Tag>,
 }
 
 /// Stores news of a job and binds it to its ticket. `None` if its user was forgotten since.
@@ -68,6 +71,7 @@ pub fn record(db: &Connection, news: &Job, source: Source) -> Result<Option<Reco
             .as_ref()
             .map_or_else(|| tickets::claim(db, news), |_| Ok(None))?;
     }
+    let unconfirmed = ticket.as_mut().and_then(|ticket| ticket.unconfirm(news));
     if let Some(ticket) = &ticket {
         job.submission = merge_submission(&ticket.submission, &job.submission, &ticket.submission);
     }
@@ -92,6 +96,7 @@ pub fn record(db: &Connection, news: &Job, source: Source) -> Result<Option<Reco
         outcome,
         stored: Stored { row, job },
         plan,
+        unconfirmed,
     }))
 }
 

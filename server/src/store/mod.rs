@@ -22,7 +22,7 @@ use foretime_job::UnixTime;
 use parking_lot::{FairMutex, Mutex};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-pub use rows::{RowId, family};
+pub use rows::RowId;
 
 pub type Result<T> = std::result::Result<T, Error>;
 

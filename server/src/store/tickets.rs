@@ -1,7 +1,7 @@
 //! A submission has no job id yet. Its answer is kept as a ticket until the job shows up.
 
 use foretime_job::{Job, Seconds, Submission, UnixTime};
-use foretime_protocol::{Action, Estimate, Tag, Token};
+use foretime_protocol::{Action, Estimate, Tag, Token, Withheld};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,16 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    /// Takes back what was to be done to a job that does not show the tag, and gives that tag. The
+    /// answer may have come too late, or another tool may have overwritten it.
+    pub(super) fn unconfirm(&mut self, job: &Job) -> Option<Tag> {
+        let tag = Tag::find(&self.tag.take_if(|_| tag_of(job).is_none())?)?;
+        if self.estimate.soft_limit_s.take().is_some() {
+            self.estimate.withheld = Some(Withheld::Unconfirmed);
+        }
+        Some(tag)
+    }
+
     /// Makes the ticket a job's plan, and logs what was done at submission.
     pub(super) fn hand_over(self, db: &Connection, job: RowId) -> Result<Plan> {
         let Estimate {
@@ -58,9 +68,9 @@ pub fn add(db: &Connection, ticket: &Ticket) -> Result<()> {
 
 /// Finds a job's ticket and binds it. An array's tasks and a job's later runs share theirs.
 pub fn claim(db: &Connection, job: &Job) -> Result<Option<Ticket>> {
-    let ticket = match by_tag(db, job)? {
+    let ticket = match tag_of(job) {
+        Some(tag) => by_tag(db, job, tag)?,
         None => by_likeness(db, job)?,
-        found => found,
     };
     if let Some(ticket) = &ticket {
         let life = if job.array.is_some() {
@@ -79,11 +89,12 @@ pub fn claim(db: &Connection, job: &Job) -> Result<Option<Ticket>> {
     Ok(ticket)
 }
 
+fn tag_of(job: &Job) -> Option<Tag> {
+    job.comment.as_deref().and_then(Tag::find)
+}
+
 /// Anyone can read a tag, so it counts only on a job of the same user and the same moment.
-fn by_tag(db: &Connection, job: &Job) -> Result<Option<Ticket>> {
-    let Some(tag) = job.comment.as_deref().and_then(Tag::find) else {
-        return Ok(None);
-    };
+fn by_tag(db: &Connection, job: &Job, tag: Tag) -> Result<Option<Ticket>> {
     let sql = "SELECT ticket FROM tickets
                WHERE token = ? AND user = ? AND (family = ? OR abs(at - ?) <= ?)";
     let (token, Submission { user, at, .. }) = (tag.token.0.cast_signed(), &job.submission);
@@ -93,24 +104,12 @@ fn by_tag(db: &Connection, job: &Job) -> Result<Option<Ticket>> {
 
 /// For a job that was never tagged, or whose tag another tool overwrote.
 fn by_likeness(db: &Connection, job: &Job) -> Result<Option<Ticket>> {
-    let Submission {
-        user,
-        at,
-        name,
-        folder,
-        ..
-    } = &job.submission;
-    let sql = "SELECT ticket FROM tickets WHERE user = ? AND family IS ? AND at BETWEEN ? AND ? ORDER BY at";
+    let Submission { user, at, .. } = &job.submission;
+    let sql = "SELECT ticket FROM tickets WHERE user = ? AND family IS ? AND at BETWEEN ? AND ?
+               ORDER BY at, number LIMIT 200";
     let mut select = db.prepare_cached(sql)?;
-    let is_alike = |asked: &Submission| {
-        asked
-            .name
-            .as_ref()
-            .zip(name.as_ref())
-            .is_none_or(|(a, b)| a == b)
-            && asked.folder.zip(*folder).is_none_or(|(a, b)| a == b)
-    };
-    // Its own array's ticket first, then one of the very second, then any that is near.
+    let mut nearest: Option<(usize, Ticket)> = None;
+    // Its own array's ticket first, then those of the very second, then any that is near.
     for (bound_to, slack) in [
         (Some(family(&job.id)), SLACK),
         (None, Seconds(0)),
@@ -119,12 +118,31 @@ fn by_likeness(db: &Connection, job: &Job) -> Result<Option<Ticket>> {
         let values = params![user.as_str(), bound_to, (*at - slack).0, (*at + slack).0];
         for ticket in select.query_map(values, read)? {
             let ticket = ticket?;
-            if is_alike(&ticket.submission) {
-                return Ok(Some(ticket));
+            match differences(&ticket.submission, &job.submission) {
+                Some(count) if count == 0 || bound_to.is_some() => return Ok(Some(ticket)),
+                Some(count) if nearest.as_ref().is_none_or(|(fewest, _)| count < *fewest) => {
+                    nearest = Some((count, ticket));
+                }
+                _ => {}
             }
         }
     }
-    Ok(None)
+    Ok(nearest.map(|(_, ticket)| ticket))
+}
+
+/// How many of the things that the scheduler can adjust differ; `None` if it is another job.
+fn differences(asked: &Submission, seen: &Submission) -> Option<usize> {
+    fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+        a.is_some() && b.is_some() && a != b
+    }
+    let adjustable = [
+        differ(&asked.cpus, &seen.cpus),
+        differ(&asked.limit.seconds(), &seen.limit.seconds()),
+        differ(&asked.partition, &seen.partition),
+        differ(&asked.account, &seen.account),
+    ];
+    let is_another = differ(&asked.name, &seen.name) || differ(&asked.folder, &seen.folder);
+    (!is_another).then(|| adjustable.into_iter().filter(|differs| *differs).count())
 }
 
 fn read(row: &Row) -> rusqlite::Result<Ticket> {

@@ -48,13 +48,12 @@ impl Actor<'_> {
         cut_to: Seconds,
         limit: Seconds,
     ) -> Result<(), Error> {
-        let job = queued.job.id.clone();
-        error!(
-            "Slurm cut the limit of job {job} from {limit} to {cut_to}; soft limits stop until `foretime resume`"
-        );
-        self.server
-            .faults
-            .note(Part::Store, self.server.set_stop(Some(Stop::Cut { job })));
+        if !std::mem::replace(&mut tracked.has_raised_alarm, true) {
+            let job = queued.job.id.clone();
+            error!("Slurm cut job {job}'s limit from {limit} to {cut_to}; see `foretime resume`");
+            let stopped = self.server.set_stop(Some(Stop::Cut { job }));
+            self.server.faults.note(Part::Store, stopped);
+        }
         if queued.job.state == State::Running {
             self.slurm.restore_limit(&queued.job.id, limit)?;
             tracked.log(Action::Restored {
@@ -99,6 +98,9 @@ impl Actor<'_> {
             if soft_limit.is_some() && self.server.halt().is_some() || self.server.is_closing() {
                 break;
             }
+            if self.server.bulletin.lock().changed.may_have(&queued.job) {
+                continue;
+            }
             let tracked = roll.of(&queued.job);
             match self.write(queued, tracked, task, soft_limit) {
                 Ok(()) => refusals = 0,
@@ -135,10 +137,10 @@ impl Actor<'_> {
         }
         .to_string();
         let field = self.server.config.estimates.tag_field;
-        let id = task.map_or_else(
-            || queued.job.id.to_string(),
-            |task| format!("{}_{task}", queued.job.raw_id),
-        );
+        let id = task.map_or_else(|| queued.job.id.clone(), |task| queued.task_id(task));
+        if task.is_some() {
+            self.server.bulletin.lock().note_unseen_minimum();
+        }
         self.slurm.tag(
             &id,
             field,
@@ -150,7 +152,7 @@ impl Actor<'_> {
         } else {
             "tagged"
         });
-        // A task's own record shows in the next pass, which logs the soft limit that its tag names.
+        // A task's own record shows in the next pass, which logs its soft limit.
         if task.is_none() {
             tracked.lacks_tag = false;
             tracked.log(Action::Tagged { tag });

@@ -2,6 +2,7 @@
 //! job its limit back should Slurm ever cut it.
 
 mod act;
+mod ledger;
 mod pass;
 mod review;
 mod tracked;
@@ -51,12 +52,10 @@ pub fn start(server: &Arc<Server>, slurm: Slurm) -> io::Result<JoinHandle<()>> {
 
 fn read_facts(server: &Server, slurm: &Slurm, began: Instant) -> anyhow::Result<()> {
     let cluster = slurm.cluster(UnixTime::now())?;
-    let (uid, configuration) = (Uid::effective(), &cluster.configuration);
-    let login = server.logins.look_up(uid.as_raw());
-    let has_rights = uid.is_root()
-        || login == configuration.slurm_user()
-        || configuration.has_slurmdbd() && slurm.is_administrator(&login)?;
-    let needs_rights = configuration.get("PrivateData").contains("jobs")
+    let configuration = &cluster.configuration;
+    let login = server.logins.look_up(Uid::effective().as_raw());
+    let has_rights = slurm.is_administrator(configuration, &login)?;
+    let needs_rights = configuration.hides_jobs()
         || server
             .config
             .estimates

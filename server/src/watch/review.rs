@@ -1,16 +1,13 @@
 //! What one job in the queue needs. Nothing here does I/O.
 
-use std::collections::HashSet;
-
-use foretime_job::{Limit, Name, Seconds, State, Submission};
+use foretime_job::{Limit, Seconds, State, Submission};
 use foretime_protocol::socket::Shape;
 use foretime_protocol::{Tag, TagField, Withheld};
 use foretime_slurm::Queued;
 
 use super::tracked::Tracked;
+use crate::bulletin::Jobs;
 use crate::decide::{Scheduler, Site, decide};
-use crate::store::family;
-use crate::withdraw::is_tagged_minimum;
 
 /// A new estimate is worth a call to slurmctld if it differs by more than this share.
 const WORTH_AN_UPDATE: f64 = 0.1;
@@ -32,9 +29,10 @@ pub enum Step {
 }
 
 /// Squares the plan with the TimeMin that the job really has. One that is not ours stays unheld.
-pub fn reconcile(queued: &Queued, tracked: &mut Tracked, field: TagField) {
+/// A tag in the user's own comment proves nothing.
+pub fn reconcile(queued: &Queued, tracked: &mut Tracked) {
     let is_ours = [tracked.soft_limit(), tracked.held].contains(&queued.time_min)
-        || is_tagged_minimum(queued, field);
+        || queued.has_tagged_minimum(TagField::AdminComment);
     let held = queued.time_min.filter(|_| is_ours);
     if held != tracked.soft_limit() {
         let came_too_late =
@@ -66,6 +64,9 @@ pub fn waiting(queued: &Queued, tracked: &mut Tracked, site: &Site, room: usize)
         ..queued.shape
     };
     let decision = decide(&job, shape, estimate, site);
+    if queued.shape.array && tracked.held.is_some() {
+        return vec![Step::Clear(Withheld::UnsplitArray)];
+    }
     if queued.shape.array {
         tracked.note(decision.and(Err(Withheld::UnsplitArray)));
         return decision.map_or(Vec::new(), |soft_limit| {
@@ -79,7 +80,9 @@ pub fn waiting(queued: &Queued, tracked: &mut Tracked, site: &Site, room: usize)
                 let change = f64::from(held.0.abs_diff(soft_limit.0)) / held.as_f64();
                 change <= WORTH_AN_UPDATE && job.limit.seconds() > Some(held)
             };
-            (!held.is_some_and(is_near)).then_some(Step::Tag(Some(soft_limit)))
+            // `withdraw` needs the tag, so one that another tool has overwritten is put back.
+            let is_tagged = queued.has_tagged_minimum(site.settings.tag_field);
+            (!(is_tagged && held.is_some_and(is_near))).then_some(Step::Tag(Some(soft_limit)))
         }
         (Err(reason), Some(_)) => Some(Step::Clear(reason)),
         (Err(reason), None) => {
@@ -128,7 +131,7 @@ fn real_limit(queued: &Queued, tracked: &Tracked, site: &Site) -> Limit {
 /// What tells a limit that Slurm cut from one that somebody lowered.
 pub struct Witness {
     /// The jobs whose limit the plugin saw being changed.
-    pub hands: HashSet<Name>,
+    pub hands: [Jobs; 2],
     /// The plugin is loaded and the server was there all along, so `hands` is complete.
     pub saw_all: bool,
     /// Slurm is known to take TimeMin for a real minimum, and to cut limits down to it.
@@ -143,9 +146,7 @@ pub fn started(queued: &Queued, tracked: &mut Tracked, witness: &Witness) -> Opt
         tracked.known_limit()?,
         queued.job.submission.limit.seconds(),
     );
-    let by_hand = [family(&queued.job.id), &queued.job.raw_id]
-        .iter()
-        .any(|id| witness.hands.contains(*id));
+    let by_hand = witness.hands.iter().any(|jobs| jobs.may_have(&queued.job));
     let is_cut = |has: &Seconds| {
         // With the flag, backfill can cut a job only as it starts it.
         let is_slurms_doing =
@@ -196,9 +197,11 @@ mod tests {
         )
     }
 
-    fn witness(saw_all: bool, hands: &[&str]) -> Witness {
+    fn witness(saw_all: bool, ids: &[&str]) -> Witness {
+        let mut hands = <[Jobs; 2]>::default();
+        ids.iter().for_each(|id| hands[0].add_typed(id));
         Witness {
-            hands: hands.iter().map(Name::new).collect(),
+            hands,
             saw_all,
             lacks_flag: false,
         }
@@ -252,7 +255,7 @@ mod tests {
     fn a_time_min_that_someone_changed_is_no_longer_held() {
         let (mut queued, mut tracked) = running(Seconds::HOUR);
         queued.time_min = Some(HOLE);
-        reconcile(&queued, &mut tracked, TagField::AdminComment);
+        reconcile(&queued, &mut tracked);
         assert_eq!((tracked.held, tracked.soft_limit()), (None, None));
     }
 }

@@ -44,6 +44,8 @@ pub struct Tracked {
     pub held: Option<Seconds>,
     pub has_started: bool,
     pub is_owed_its_limit: bool,
+    /// Its cut limit has stopped the estimates, which an admin may have resumed since.
+    pub has_raised_alarm: bool,
     /// No plugin tagged it.
     pub lacks_tag: bool,
     /// Slurm refused a change, so the next is not tried before this pass.
@@ -60,8 +62,13 @@ impl Tracked {
         };
         // What is in memory can be ahead of the store.
         if self.plan.is_none() {
+            let unconfirmed = recorded.as_ref().and_then(|recorded| recorded.unconfirmed);
             self.plan = recorded.and_then(|recorded| recorded.plan);
-            self.held = self.soft_limit();
+            self.held = self
+                .soft_limit()
+                .or(unconfirmed.and_then(|tag| tag.soft_limit))
+                .or(self.held);
+            self.lacks_tag = unconfirmed.is_some();
         }
         self.seen = Some(seen);
         self.forecast = None;

@@ -5,6 +5,7 @@ mod access;
 mod agent;
 mod audit;
 mod backfill;
+mod binding;
 mod classes;
 mod credentials;
 mod doctor;

@@ -154,7 +154,7 @@ fn a_limit_that_its_owner_lowered_stays_lowered() {
         jobs.iter().for_each(|job| job.await_state("RUNNING"));
         site.await_watcher();
         let [by_limit, by_end] = &jobs;
-        site.user(&format!("scontrol update JobId={by_limit} TimeLimit=1"));
+        site.user(&format!("scontrol update JobId=0{by_limit} TimeLimit=1"));
         site.admin(&format!(
             "scontrol update JobId={by_end} EndTime=now+9minutes"
         ));

@@ -47,7 +47,8 @@ CREATE INDEX jobs_watched ON jobs (row) WHERE is_watched;
 
 -- Answers to submissions, kept until the jobs that they became have been seen.
 CREATE TABLE tickets (
-    token  INTEGER PRIMARY KEY,
+    number INTEGER PRIMARY KEY, -- in the order of arrival
+    token  INTEGER NOT NULL UNIQUE,
     user   TEXT NOT NULL,
     at     INTEGER NOT NULL,
     family TEXT, -- of the job that it was bound to
