@@ -25,8 +25,7 @@ impl Site {
     }
 
     pub fn teach_with(&self, options: &str) {
-        let options = format!("--export=ALL,NAP=1 {options}");
-        let jobs = [(); LESSONS].map(|()| self.submit(&options));
+        let jobs = [(); LESSONS].map(|()| self.submit_for(1, options));
         for job in jobs {
             job.await_detail(|detail| detail.record.job.state == State::Completed);
         }

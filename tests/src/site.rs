@@ -80,12 +80,24 @@ impl Site {
         self.sbatch("u1", &format!("--time=30 {options} nap.sh"))
     }
 
+    /// The usual job, which this time ends after `seconds`.
+    #[track_caller]
+    pub fn submit_for(&self, seconds: u32, options: &str) -> Job<'_> {
+        // Not by `--export`, for which Slurm would first run a login shell.
+        self.job_from(
+            "u1",
+            &format!("NAP={seconds} sbatch --parsable --time=30 {options} nap.sh"),
+        )
+    }
+
     #[track_caller]
     pub fn sbatch(&self, user: &str, arguments: &str) -> Job<'_> {
-        let said = succeeded(
-            arguments,
-            self.attempt_as(user, &format!("sbatch --parsable {arguments}")),
-        );
+        self.job_from(user, &format!("sbatch --parsable {arguments}"))
+    }
+
+    #[track_caller]
+    fn job_from(&self, user: &str, line: &str) -> Job<'_> {
+        let said = succeeded(line, self.attempt_as(user, line));
         self.job(said.lines().last().unwrap_or_default())
     }
 

@@ -112,7 +112,7 @@ fn rust_source() -> Result<()> {
 
 fn rust_source_from_conda(source: &Path) -> Result<()> {
     let package = format!("rust-src={}", rustc_says("release")?);
-    let fetched = cache::entry("rust-src", &package, |folder| {
+    let fetched = cache::entry("conda", &package, |folder| {
         eprintln!("rustup cannot add it; taking conda-forge's {package}");
         let mut create = command("micromamba create --yes --no-deps --channel conda-forge");
         create

@@ -15,7 +15,7 @@ fn a_backfilled_job_outlives_its_estimate_by_two_minutes_and_completes() {
         site.teach();
         site.make_hole();
         let plain = site.submit("--comment=foretime:off");
-        let job = site.submit("--export=ALL,NAP=181 --signal=B:USR1@10");
+        let job = site.submit_for(181, "--signal=B:USR1@10");
         job.await_state("RUNNING");
         assert_eq!(job.time_min(), Some(1));
         assert_eq!(job.field("Scheduler"), "Backfill");

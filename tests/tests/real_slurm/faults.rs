@@ -26,7 +26,7 @@ fn await_faults(site: &Site, present: bool) {
 }
 
 fn check_sbatch_works(site: &Site) {
-    for job in [(); 5].map(|()| site.submit("--export=ALL,NAP=1")) {
+    for job in [(); 5].map(|()| site.submit_for(1, "")) {
         job.await_state("COMPLETED");
         assert_eq!(
             (job.field("TimeLimit"), job.time_min(), job.tag()),
@@ -78,9 +78,9 @@ fn sbatch_works_while_the_server_is_hung() {
 fn jobs_that_end_while_slurmctld_is_away_are_recorded_once() {
     Setup::default().slurm_conf("MessageTimeout=5").run(|site| {
         site.teach();
-        site.submit("--export=ALL,NAP=4")
+        site.submit_for(4, "")
             .await_detail(|detail| detail.record.job.start.is_some());
-        let waiting = site.submit("--hold --export=ALL,NAP=1");
+        let waiting = site.submit_for(1, "--hold");
         waiting.await_time_min(Some(1));
         let waiting = waiting.id;
         site.stop(Daemon::Slurmctld);
@@ -138,7 +138,7 @@ fn a_backup_controller_with_no_server_takes_jobs() {
             site.teach();
             site.admin("scontrol takeover");
             eventually(|| site.attempt("squeue"), Result::is_ok).unwrap();
-            let jobs = [(); 3].map(|()| site.submit("--export=ALL,NAP=1"));
+            let jobs = [(); 3].map(|()| site.submit_for(1, ""));
             jobs.iter().for_each(|job| job.await_state("COMPLETED"));
             let log = site.cluster.log(Daemon::BackupSlurmctld);
             assert_eq!(

@@ -11,7 +11,7 @@ fn every_task_of_an_array_keeps_its_limit() {
     Setup::default().run(|site| {
         site.teach();
         site.make_hole();
-        let array = site.submit("--array=1-25 --export=ALL,NAP=1");
+        let array = site.submit_for(1, "--array=1-25");
         let tasks = || {
             site.admin(&format!(
                 "squeue -h --array --states=all -j {array} -o '%T %l' | sort | uniq -c"

@@ -6,7 +6,7 @@ use foretime_tests::{Setup, Site, eventually};
 
 fn check_outcomes(site: &mut Site) {
     site.teach();
-    let job = site.submit("--export=ALL,NAP=3");
+    let job = site.submit_for(3, "");
     let failed = site.sbatch("u2", "--job-name='a|b c' --wrap 'exit 3'");
     let cancelled = site.submit("--hold");
     cancelled.await_detail(|_| true);
@@ -63,7 +63,7 @@ fn an_estimate_stays_beside_its_outcome_when_another_tool_overwrites_the_tag() {
         .run(|site| {
             site.teach();
             let job = eventually(
-                || site.submit("--hold --export=ALL,NAP=1").id,
+                || site.submit_for(1, "--hold").id,
                 |id| site.job(id).tag().is_some(),
             );
             let job = site.job(&job);
