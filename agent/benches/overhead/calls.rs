@@ -77,6 +77,8 @@ pub fn compare() -> Result<Times> {
             bpftrace(include_str!("counters.bt"), &format!("{me} time-calls"))
         }),
     ];
+    let findings = read(&[AGENT, "check", "--folder", FOLDER])?;
+    println!("{}", findings.lines().next().unwrap_or_default());
     let me = this_program()?;
     let (mut plain, mut added) = (Vec::new(), [const { Vec::new() }; 4]);
     for _ in 0..ROUNDS {

@@ -73,23 +73,11 @@ pub trait Source {
 pub fn open(hooks: Hooks, launcher: Option<&str>) -> Result<Box<dyn Source>> {
     let refusal = match hooks {
         Hooks::Proc => None,
-        _ => match load_probes(hooks, launcher) {
+        _ => match probes::Probes::load(hooks, launcher) {
             Ok(probes) => return Ok(Box::new(probes)),
             Err(error) if hooks == Hooks::Auto => Some(format!("eBPF: {error}")),
             Err(error) => return Err(error),
         },
     };
     Ok(Box::new(procfs::Procfs::new(refusal)))
-}
-
-/// Loading parses all the kernel's types, and glibc would keep those 20 MB for good.
-#[allow(unsafe_code)]
-fn load_probes(hooks: Hooks, launcher: Option<&str>) -> Result<probes::Probes> {
-    let probes = probes::Probes::load(hooks, launcher);
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it only gives free memory back to the kernel.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-    probes
 }

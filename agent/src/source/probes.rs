@@ -64,8 +64,10 @@ impl Probes {
         // process waits in its exit for the one that detaches. Only a reboot undoes that.
         let are_exits_safe = namespace.ino() == FIRST_PID_NAMESPACE
             || offsets[Field::TaskExitList as usize] != ABSENT;
+        let choice = hooks::attach(&mut ebpf, &Btf::from_sys_fs()?, hooks, are_exits_safe)?;
+        release_free_memory();
         Ok(Self {
-            choice: hooks::attach(&mut ebpf, &Btf::from_sys_fs()?, hooks, are_exits_safe)?,
+            choice,
             offsets,
             events: take_map(&mut ebpf, "EVENTS")?.try_into()?,
             adoptions: take_map(&mut ebpf, "ADOPTIONS")?.try_into()?,
@@ -173,6 +175,16 @@ impl Source for Probes {
     fn cost(&self) -> Option<Duration> {
         let nanoseconds = self.statistic("run_time_ns:");
         (nanoseconds > 0).then(|| Duration::from_nanos(nanoseconds))
+    }
+}
+
+/// aya parses all the kernel's types, and glibc would keep those 20 MB for good.
+#[allow(unsafe_code)]
+fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only gives free memory back to the kernel.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
 
