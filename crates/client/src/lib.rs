@@ -2,9 +2,11 @@
 
 pub mod munge;
 
-use std::io;
 use std::ops::ControlFlow;
+use std::panic::resume_unwind;
+use std::sync::mpsc;
 use std::time::Duration;
+use std::{io, thread};
 
 use foretime_protocol::{Call, Filter, ListJobs, Record};
 use http_body_util::{BodyExt, Full};
@@ -88,17 +90,25 @@ impl Client {
         filter: &Filter,
         mut each: impl FnMut(Record) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        let mut list = ListJobs {
-            filter: filter.clone(),
-            after: None,
-        };
-        loop {
-            let page = self.call(&list)?;
-            list.after = page.next;
-            if page.records.into_iter().try_for_each(&mut each).is_break() || list.after.is_none() {
-                return Ok(());
-            }
-        }
+        let (sender, pages) = mpsc::sync_channel(0);
+        thread::scope(|scope| {
+            // The next page is fetched while the caller works on this one.
+            let fetcher = scope.spawn(move || {
+                let mut list = ListJobs {
+                    filter: filter.clone(),
+                    after: None,
+                };
+                loop {
+                    let page = self.call(&list)?;
+                    list.after = page.next;
+                    if sender.send(page.records).is_err() || list.after.is_none() {
+                        return Ok(());
+                    }
+                }
+            });
+            let _ = pages.into_iter().flatten().try_for_each(&mut each);
+            fetcher.join().unwrap_or_else(|panic| resume_unwind(panic))
+        })
     }
 
     fn place(&self) -> String {
