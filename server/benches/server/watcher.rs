@@ -48,12 +48,14 @@ pub fn run() -> Result<()> {
         thread::sleep(Duration::from_secs(2));
 
         write_queue(bin, waiting)?;
-        let all_new = pass(&server)?;
+        // The first ten passes store and predict them all.
+        let mut all_new = Duration::ZERO;
+        for _ in 0..11 {
+            all_new = all_new.max(pass(&server)?);
+        }
+        let unchanged = pass(&server)?;
         write_queue(bin, waiting + waiting / 100)?;
         let some_new = pass(&server)?;
-        // By now every job has been predicted.
-        (0..10).try_for_each(|_| pass(&server).map(drop))?;
-        let unchanged = pass(&server)?;
         ensure!(
             server.metric("foretime_watcher_updates_total{action=\"set\"}")? > 0.0,
             "no estimate was set"

@@ -28,7 +28,7 @@ pub struct Site<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Scheduler<'a> {
-    /// PBS plans with `soft_walltime` and enforces `walltime`, and mixes them up nowhere.
+    /// PBS plans with `soft_walltime`, and tests limits and reservations against `walltime`.
     Pbs,
     /// The plugin sends its own settings, which can be newer than those in `Cluster`.
     Slurm(&'a SlurmSettings, &'a Cluster),

@@ -11,6 +11,8 @@ use crate::store::jobs::{self, Source};
 use crate::store::{Result, plans};
 
 const JOBS_AT_A_TIME: usize = 2000;
+/// Of a flood of waiting jobs, those of low priority are stored in later passes.
+const WAITING_PER_PASS: usize = 20_000;
 
 /// Takes up the jobs that were in the queue before a restart.
 pub fn recall(server: &Server, roll: &mut Roll) -> Result<()> {
@@ -31,7 +33,10 @@ pub fn record(server: &Server, roll: &mut Roll, queue: &[Queued]) -> Result<()> 
             .and_then(|tracked| tracked.seen.as_ref());
         !queued.is_completing && seen != Some(&queued.job)
     };
-    let mut changed: Vec<_> = queue.iter().filter(is_news).collect();
+    let is_waiting = |queued: &&Queued| queued.job.state == State::Pending;
+    let (waiting, mut changed): (Vec<_>, Vec<_>) =
+        queue.iter().filter(is_news).partition(is_waiting);
+    changed.extend(waiting.into_iter().take(WAITING_PER_PASS));
     // Tagged jobs claim their tickets first, and the others take those left in the order of arrival.
     changed.sort_by_cached_key(|queued| {
         let is_untagged = Tag::find(queued.text_of(field)).is_none();
