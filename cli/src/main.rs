@@ -102,7 +102,7 @@ fn main() -> ExitCode {
         // The reader has seen enough, as `head` does.
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("foretime: {error:#}");
+            output::note!("foretime: {error:#}");
             ExitCode::FAILURE
         }
     }

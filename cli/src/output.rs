@@ -1,4 +1,4 @@
-//! Tables and JSON on standard output.
+//! Tables and JSON on standard output, and notes on standard error.
 
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, Write};
@@ -11,6 +11,15 @@ use serde::Serialize;
 pub fn stdout() -> impl Write {
     BufWriter::new(io::stdout().lock())
 }
+
+/// A line on standard error. Unlike `eprintln!`, it lets the work go on when nobody is reading.
+macro_rules! note {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stderr(), $($text)*);
+    }};
+}
+pub(crate) use note;
 
 pub fn print(text: impl Display) -> io::Result<()> {
     let mut out = stdout();

@@ -11,7 +11,7 @@ use foretime_server::{Withdrawal, withdraw};
 use foretime_slurm::Slurm;
 use nix::unistd::{Uid, User};
 
-use crate::output::{print, print_json};
+use crate::output::{note, print, print_json};
 use crate::site::Site;
 
 #[derive(clap::Args)]
@@ -57,10 +57,10 @@ pub fn run(args: Args) -> Result<()> {
 fn pause(server: &foretime_config::Server) {
     let client = Client::new(server).with_timeout(Duration::from_secs(5));
     match client.call(&Pause {}) {
-        Ok(()) => eprintln!("The server is now paused; `foretime resume` undoes that."),
+        Ok(()) => note!("The server is now paused; `foretime resume` undoes that."),
         Err(Error::Unreachable(_, cause)) if cause.kind() != ErrorKind::TimedOut => {}
         Err(error) => {
-            eprintln!("If the server is running, stop it; it could not be paused: {error}")
+            note!("If the server is running, stop it; it could not be paused: {error}")
         }
     }
 }

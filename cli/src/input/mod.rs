@@ -12,6 +12,8 @@ use jiff::tz::TimeZone;
 
 use pass::Pass;
 
+use crate::output::note;
+
 const HEADING: &str = "Reading a history";
 
 /// A history named by the command's arguments.
@@ -108,7 +110,7 @@ impl Input {
             pass.read_sacct(since, self.reading.until.unwrap_or_else(UnixTime::now))?;
         }
         let summary = pass.finish()?;
-        eprintln!("{summary}");
+        note!("{summary}");
         Ok(summary)
     }
 

@@ -15,7 +15,7 @@ use foretime_server::Explain;
 use serde::Serialize;
 
 use crate::input::{Input, OptionalInput};
-use crate::output;
+use crate::output::{self, note};
 use crate::site::Site;
 
 /// The largest `max_script_size` that Slurm allows.
@@ -106,7 +106,7 @@ fn describe(words: &[String]) -> Result<Submission> {
     let origin = Printable(if path.is_empty() { "--wrap" } else { path });
     let described = batch.describe().with_context(|| origin.to_string())?;
     for warning in &described.warnings {
-        eprintln!("foretime: {origin}: {}", Printable(warning));
+        note!("foretime: {origin}: {}", Printable(warning));
     }
     Ok(Submission {
         at: UnixTime::now(),
@@ -141,7 +141,7 @@ fn from_history(input: &Input, mut submission: Submission) -> Result<Explanation
     let explanation = predictor.explain(&Query::new(&submission, submission.at));
     if explanation.basis != Basis::User {
         let user = Printable(&submission.user);
-        eprintln!("foretime: the history has no finished job of {user}; --user names another user");
+        note!("foretime: the history has no finished job of {user}; --user names another user");
     }
     Ok(explanation)
 }

@@ -12,7 +12,7 @@ use foretime_slurm::{CommentField, Slurm};
 use jiff::tz::TimeZone;
 
 use crate::jobs::Selection;
-use crate::output;
+use crate::output::{self, note};
 use terminal::Terminal;
 
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         let name = path.to_string_lossy();
         fs::write(path, audit.page(&scope, Medium::Html).to_string())
             .with_context(|| format!("cannot write {}", Printable(&name)))?;
-        eprintln!("Wrote {}.", Printable(&name));
+        note!("Wrote {}.", Printable(&name));
     }
     if args.json {
         output::print_json(&audit)?;
@@ -83,7 +83,7 @@ fn write_back(jobs: &[(Job, Class)], field: Field, selection: &Selection) -> any
     let outcome = slurm
         .write_back(jobs, field)
         .context("cannot write the classes back, which takes slurmdbd and a Slurm operator")?;
-    eprintln!(
+    note!(
         "Classes in {}: {} written, {} there already.",
         field.as_str(),
         outcome.written,
@@ -100,7 +100,7 @@ fn write_back(jobs: &[(Job, Class)], field: Field, selection: &Selection) -> any
         ),
     ] {
         if jobs > 0 {
-            eprintln!("Skipped {jobs}: {why}.");
+            note!("Skipped {jobs}: {why}.");
         }
     }
     Ok(())

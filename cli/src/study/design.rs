@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::files;
 use super::show::{self, Cells, Named};
-use crate::output;
+use crate::output::{self, note};
 
 /// The paper's Table 1.
 const PAPER: [&str; 3] = [
@@ -97,7 +97,7 @@ pub fn run(args: Args) -> Result<()> {
         ))?;
     } else {
         files::write(output::stdout(), json.rows())?;
-        eprintln!("{}", summary(&plan, &design));
+        note!("{}", summary(&plan, &design));
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use foretime_job::Printable;
 use foretime_study::{Factor, Interval, Prediction, Value, significant};
 use serde::ser::{Serialize, Serializer};
 
-use crate::output::{self, or_dash};
+use crate::output::{self, note, or_dash};
 
 /// A table's text, for the terminal or the page. A heading that starts with `>` aligns right.
 pub struct Cells {
@@ -110,7 +110,7 @@ pub fn printable(text: &str) -> String {
 
 pub fn warn(warnings: &[String]) {
     for warning in warnings {
-        eprintln!("foretime: warning: {}", Printable(warning));
+        note!("foretime: warning: {}", Printable(warning));
     }
 }
 
