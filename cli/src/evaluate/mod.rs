@@ -71,6 +71,9 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
 }
 
 pub fn run(args: Args) -> Result<()> {
+    for path in args.predictions.iter().chain(&args.plot) {
+        args.input.refuse_to_overwrite(path)?;
+    }
     match args.protocol {
         Protocol::Replay => replay::run(&args),
         Protocol::Holdout => {

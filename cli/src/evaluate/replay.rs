@@ -1,5 +1,6 @@
 //! Replays a history under each method, and writes out what was asked for.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -94,12 +95,13 @@ fn replay(jobs: &[Job], args: &Args) -> Result<Vec<Replayed>> {
 
 /// Whole seconds or bytes; empty where the method had no estimate.
 fn write_predictions(path: &Path, jobs: &[Job], estimates: &Estimates) -> Result<()> {
-    let mut out = csv::Writer::from_path(path)?;
+    let mut out = csv::Writer::from_writer(Vec::new());
     out.write_record(["job", "p50", "p90"])?;
     for (job, estimate) in jobs.iter().zip(estimates) {
         let id = Sheet::inert(Printable(&job.id).to_string());
         let whole = estimate.map(|it| [it.p50, it.p90].map(|amount| amount.round() as u64));
         out.serialize((id, whole.map(|[p50, _]| p50), whole.map(|[_, p90]| p90)))?;
     }
-    Ok(out.flush()?)
+    // Written apart from the CSV library, whose error would hide a closed pipe.
+    Ok(fs::write(path, out.into_inner()?)?)
 }

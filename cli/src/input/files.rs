@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -23,10 +24,31 @@ impl Listed {
         let file = File::open(&self.path).with_context(|| cannot_read(&self.path))?;
         Ok((self.path.display().to_string(), Box::new(file)))
     }
+
+    /// Whether `other` is this very file, by whatever name, link or redirection.
+    pub fn is(&self, other: &Path) -> bool {
+        let identity = |path: &Path| {
+            let file = path.metadata().ok().filter(|file| file.is_file())?;
+            Some((file.dev(), file.ino()))
+        };
+        let own = match self.path == Path::new("-") {
+            true => identity(Path::new("/dev/stdin")),
+            false => identity(&self.path),
+        };
+        own.is_some() && own == identity(other)
+    }
+}
+
+pub fn list(paths: &[PathBuf]) -> anyhow::Result<Vec<Listed>> {
+    let mut files = Vec::new();
+    for path in paths {
+        add(path, &mut files)?;
+    }
+    Ok(files)
 }
 
 /// Adds a file, or those in and below a folder by name. Hidden ones are not the scheduler's.
-pub fn list(path: &Path, files: &mut Vec<Listed>) -> anyhow::Result<()> {
+fn add(path: &Path, files: &mut Vec<Listed>) -> anyhow::Result<()> {
     if !path.is_dir() {
         let size = path
             .metadata()

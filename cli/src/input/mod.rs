@@ -3,11 +3,13 @@
 mod files;
 mod pass;
 
-use std::path::PathBuf;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 
+use anyhow::ensure;
 use clap::{Args, ValueEnum};
 use foretime_history::{DateOrder, Options, Summary};
-use foretime_job::{Job, UnixTime};
+use foretime_job::{Job, Printable, UnixTime};
 use jiff::tz::TimeZone;
 
 use pass::Pass;
@@ -112,6 +114,25 @@ impl Input {
         let summary = pass.finish()?;
         note!("{summary}");
         Ok(summary)
+    }
+
+    /// Refuses an output file that is part of the history. An earlier output in its folder is not.
+    pub fn refuse_to_overwrite(&self, output: &Path) -> anyhow::Result<()> {
+        let options = self.reading.options();
+        for file in files::list(&self.files)? {
+            let has_jobs = || {
+                let (origin, source) = file.open().ok()?;
+                let read =
+                    foretime_history::read(source, &origin, &options, |_| ControlFlow::Break(()));
+                Some(read.ok()?.jobs > 0)
+            };
+            ensure!(
+                !file.is(output) || (file.in_folder && has_jobs() != Some(true)),
+                "{} is a history that this command reads; give the output another name",
+                Printable(&output.to_string_lossy())
+            );
+        }
+        Ok(())
     }
 
     /// Whether a history was named, for a command that makes FILE optional.

@@ -49,10 +49,7 @@ impl<F: FnMut(Job) -> anyhow::Result<()>> Pass<F> {
     }
 
     pub fn read_files(&mut self, paths: &[PathBuf]) -> anyhow::Result<()> {
-        let mut files = Vec::new();
-        for path in paths {
-            list(path, &mut files)?;
-        }
+        let files = list(paths)?;
         let bar = match files.iter().map(|file| file.size).sum() {
             Some(bytes) => progress(bytes, "{bar:30} {bytes} of {total_bytes}, {eta} left")?,
             None => progress(0, "{spinner} {bytes}")?,

@@ -40,6 +40,9 @@ enum Field {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    if let Some((input, path)) = args.selection.input.given().zip(args.html.as_ref()) {
+        input.refuse_to_overwrite(path)?;
+    }
     let filter = args.selection.filter()?;
     let mut auditor = Auditor::new(Options {
         since: filter.since,
