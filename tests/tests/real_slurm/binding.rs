@@ -51,10 +51,10 @@ fn a_tag_that_a_user_wrote_wins_no_limit_back_and_stops_nothing() {
         .scheduler_parameters("bf_continue")
         .foretime_conf("estimates.tag_field = 'comment'")
         .run(|site| {
+            site.make_hole();
             let job =
                 site.submit("--hold --time-min=1 --comment='foretime:off foretime:soft=1m:id=1'");
             site.await_watcher();
-            site.make_hole();
             site.user(&format!("scontrol release {job}"));
             job.await_state("RUNNING");
             site.await_watcher();

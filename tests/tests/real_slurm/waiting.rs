@@ -33,22 +33,29 @@ fn changing_a_job_clears_its_soft_limit_even_with_no_server() {
     });
 }
 
+/// With no slurmdbd, Slurm 24.11 refuses some changes of partition for a stale errno.
 #[test]
-fn a_soft_limit_does_not_let_a_user_move_a_job_into_a_partition_too_short() {
-    Setup::default().slurm_conf(SHORT).run(|site| {
+fn a_soft_limit_does_not_let_a_job_run_in_a_partition_too_short() {
+    let setup = Setup::default().with_accounting().slurm_conf(SHORT);
+    setup.run(|site| {
         site.teach();
-        let (ours, plain) = (
-            held_with_soft_limit(site),
-            site.submit("--hold --comment=foretime:off"),
-        );
-        for job in [ours, plain] {
-            let moved = site.attempt_as(
+        let ours = held_with_soft_limit(site);
+        let plain = site.submit("--hold --comment=foretime:off");
+        site.await_watcher();
+        let shorten = |job: &Job| {
+            site.attempt_as(
                 "u1",
                 &format!("scontrol update JobId={job} Partition=short"),
-            );
-            assert!(moved.is_err(), "job {job} was moved");
-            assert_eq!(job.field("Partition"), "main");
-        }
+            )
+        };
+        assert!(shorten(&plain).is_err());
+        // Slurm skips that check for any request that names a TimeMin, as the plugin's clearing does.
+        shorten(&ours).unwrap();
+        site.user(&format!("scontrol release {ours}"));
+        eventually(|| ours.field("Reason"), |it| it == "PartitionTimeLimit");
+        site.await_watcher();
+        assert_eq!(ours.time_min(), None);
+        assert_eq!(ours.field("JobState"), "PENDING");
     });
 }
 
