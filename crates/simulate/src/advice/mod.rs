@@ -31,7 +31,7 @@ pub struct Question {
 pub struct Advice {
     pub jobs: usize,
     pub gaps: Gaps,
-    /// The weeks in which jobs were submitted.
+    /// The weeks in which jobs were submitted, but for those with very few.
     pub weeks: usize,
     /// The last of those, which the trials are judged on.
     pub judged_weeks: usize,
@@ -52,6 +52,7 @@ pub fn advise(history: &[Job], question: &Question) -> Result<Advice, WorkloadEr
     let jobs = || replays.iter().flat_map(|replay| replay.jobs()).copied();
     let weeks = Weeks::of(jobs());
     let rehearsals: Vec<_> = (replays.par_iter())
+        .filter(|_| weeks.can_choose())
         .filter_map(|replay| replay.until(weeks.middle()))
         .map(Rehearsal::new)
         .collect();

@@ -1,7 +1,7 @@
 //! Weeks as the unit of evidence. Jobs that wait together are not independent, so an interval
 //! drawn from single jobs would be far too narrow.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use foretime_job::{Job, UnixTime};
 use rand::{RngExt, SeedableRng};
@@ -11,21 +11,24 @@ const WEEK_S: i64 = 7 * 86_400;
 const RESAMPLES: usize = 2000;
 /// Fewer weeks than this have too few resamples that differ.
 pub(super) const FEWEST_JUDGED: usize = 4;
+/// A week is thin if the mean week has over this many times its jobs.
+const THIN: usize = 20;
 
-/// The weeks in which any job was submitted, counted from the first submission.
+/// The weeks of a history, but for thin ones, whose jobs go with the week before. A log that is cut
+/// by when jobs ended begins with a few that were submitted long before the rest.
 pub(super) struct Weeks {
     starts: Vec<UnixTime>,
 }
 
 impl Weeks {
     /// There must be a job.
-    pub fn of<'a>(jobs: impl Iterator<Item = &'a Job> + Clone) -> Self {
-        let times = jobs.map(|job| job.submission.at.0);
-        let first = times.clone().min().unwrap_or_default();
-        let starts: BTreeSet<_> = times
-            .map(|at| UnixTime(at - at.saturating_sub(first) % WEEK_S))
-            .collect();
-        let starts = starts.into_iter().collect();
+    pub fn of<'a>(jobs: impl Iterator<Item = &'a Job>) -> Self {
+        let mut times: Vec<_> = jobs.map(|job| job.submission.at).collect();
+        times.sort_unstable();
+        // Nor may those few say on which day a week begins, or six weeks could straddle seven.
+        let first = full_weeks(&times)[0];
+        times.retain(|&at| at >= first);
+        let starts = full_weeks(&times);
         Self { starts }
     }
 
@@ -35,6 +38,11 @@ impl Weeks {
 
     pub fn judged(&self) -> usize {
         self.count().div_ceil(2)
+    }
+
+    /// Whether any week comes before the judged ones.
+    pub fn can_choose(&self) -> bool {
+        self.count() > self.judged()
     }
 
     /// Where the choosing weeks end and the judged ones begin.
@@ -47,6 +55,18 @@ impl Weeks {
         let judged = &self.starts[self.count() / 2..];
         judged.partition_point(|&start| start <= at).checked_sub(1)
     }
+}
+
+/// The starts of the weeks that are not thin, counted from the first of the sorted `times`.
+fn full_weeks(times: &[UnixTime]) -> Vec<UnixTime> {
+    let mut weeks = BTreeMap::<_, usize>::new();
+    for at in times {
+        let start = UnixTime(at.0 - at.0.saturating_sub(times[0].0) % WEEK_S);
+        *weeks.entry(start).or_default() += 1;
+    }
+    let fewest = times.len().div_ceil(THIN * weeks.len());
+    weeks.retain(|_, jobs| *jobs >= fewest);
+    weeks.into_keys().collect()
 }
 
 /// A 95% interval for the relative change in total wait, from each week's total before and after.

@@ -2,7 +2,7 @@
 
 use foretime_job::{Cpus, Job, Seconds};
 use foretime_simulate::advice::{Advice, Caveat, Question, advise};
-use foretime_simulate::{Machine, Policy, Replay, Rule};
+use foretime_simulate::{Machine, Policy, Replay, Rule, Setting};
 
 use crate::job;
 
@@ -83,6 +83,30 @@ fn a_short_history_gets_no_interval() {
         assert_eq!(trial.interval, None);
         assert!(trial.caveats.contains(&Caveat::TooFewWeeks));
     }
+}
+
+#[test]
+fn a_few_early_or_late_jobs_are_not_weeks_of_history() {
+    let short = |at| job("u4", at, 1, 1, 60);
+    for (days, weeks) in [(7, 1), (28, 4), (42, 6)] {
+        let mut history = site(days, |_| 600);
+        history.extend((0..days * 48).map(|half_hour| short(half_hour * 1800 + 3)));
+        history.extend([-60, -45, -31, -24, -17, -10, 100].map(|day| short(day * DAY)));
+        let advice = advice(&history);
+        assert_eq!((advice.weeks, advice.trials[0].mode), (weeks, "observe"));
+        assert!(advice.trials[0].caveats.contains(&Caveat::TooFewWeeks));
+    }
+}
+
+#[test]
+fn a_thin_week_does_not_choose_the_setting() {
+    // On their own, these days would choose a limit that keeps u3's overruns from holding up u2.
+    let mut history = site(7, |day| if day < 5 { 600 } else { 35_000 });
+    let later = (0..1000).map(|minute| job("u4", 14 * DAY + 60 * minute, 1, 1, 60));
+    history.extend(later);
+    let advice = advice(&history);
+    assert_eq!((advice.weeks, advice.trials[0].all.jobs), (1, 1000));
+    assert_eq!(advice.trials[0].setting, Setting::DEFAULT);
 }
 
 #[test]
