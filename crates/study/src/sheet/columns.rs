@@ -12,6 +12,8 @@ const BOOKKEEPING: &str = "comment comments date exp experiment expno id index j
     obs observation remark remarks rep replicate role row run runid runno runorder seed stdorder \
     timestamp trial unnamed0";
 const MAX_LEVELS: usize = 50;
+/// However few the runs, a column with this many texts is a factor if any of them recurs.
+const FEW_LEVELS: usize = 8;
 
 /// What the user has said about the columns.
 #[derive(Clone, Debug, Default)]
@@ -92,21 +94,24 @@ impl Sheet {
     /// Why a column does not look like a factor, if it does not.
     fn doubt(&self, place: usize, rows: &[&Row]) -> Option<&'static str> {
         let cells = rows.iter().map(|row| row.cell(place));
-        let filled: Vec<_> = cells.filter(|cell| !cell.is_empty()).collect();
+        let filled: Vec<_> = cells.filter(|cell| !is_missing(cell)).collect();
         let distinct = filled
             .iter()
             .map(|cell| level_key(cell))
             .collect::<HashSet<_>>()
             .len();
+        let recurs = distinct < filled.len();
+        let few = if recurs { FEW_LEVELS } else { FEW_LEVELS / 2 };
         if matches!(self.header[place].as_str(), "" | "#") {
             Some("it has no name")
         } else if Self::labels_runs(&self.header[place]) {
             Some("by its name it labels runs (--factors overrides this)")
         } else if filled.len() * 2 <= rows.len() {
             Some("it is mostly empty")
-        } else if distinct > (rows.len() / 2).clamp(4, MAX_LEVELS) && !self.is_numeric(place, rows)
+        } else if distinct > (rows.len() / 2).clamp(few, MAX_LEVELS)
+            && !self.is_numeric(place, rows)
         {
-            Some("it has too many different texts to be a factor")
+            Some("it has too many different texts (--factors overrides this)")
         } else {
             None
         }
@@ -151,7 +156,7 @@ impl Sheet {
             ));
         }
         let cells: Vec<_> = rows.iter().map(|row| row.cell(place)).collect();
-        let levels = Levels::of_names(cells.iter().copied().filter(|cell| !cell.is_empty()));
+        let levels = Levels::of_names(cells.iter().copied().filter(|cell| !is_missing(cell)));
         Error::check_limit("levels of one factor", levels.count(), MAX_LEVELS)?;
         let factor = Factor { name, levels };
         let values: Vec<_> = cells.iter().map(|cell| factor.parse(cell).ok()).collect();

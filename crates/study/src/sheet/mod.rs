@@ -33,13 +33,23 @@ impl Row {
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
+
+    fn has_digit(&self) -> bool {
+        let numeric = |cell: &String| cell.starts_with(|c: char| c.is_ascii_digit());
+        self.cells.iter().any(numeric)
+    }
+
+    fn names_any(&self, columns: &[&str]) -> bool {
+        (columns.iter()).any(|name| find_name(&self.cells, name).is_some())
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Sheet {
     pub header: Vec<String>,
     pub rows: Vec<Row>,
-    decimal: Decimal,
+    pub separator: u8,
+    pub decimal: Decimal,
 }
 
 impl Sheet {
@@ -67,6 +77,7 @@ impl Sheet {
         Ok(Self {
             header,
             rows,
+            separator,
             decimal,
         })
     }
@@ -160,19 +171,17 @@ fn bare(cell: &str) -> &str {
 }
 
 /// The separator and the header. A title can name a column too, so the row must be followed by one
-/// that is split as well, and of such rows the first of the fullest is taken.
+/// that is split as well, and not by another header. Of such rows the first of the fullest is taken.
 fn find_header(text: &str, expected: &[&str]) -> Result<(u8, Row), Error> {
     let mut candidates = Vec::new();
     for separator in SEPARATORS {
         let rows: Vec<_> = records(text, separator).take(PREAMBLE).collect();
         for (place, row) in rows.iter().enumerate() {
-            let named = expected
-                .iter()
-                .any(|name| find_name(&row.cells, name).is_some());
-            let split =
-                row.filled() > 1 && rows.get(place + 1).is_none_or(|next| next.cells.len() > 1);
+            let (named, below) = (row.names_any(expected), &rows[place + 1..]);
+            let split = row.filled() > 1 && below.first().is_none_or(|next| next.cells.len() > 1);
+            let heads = named && !is_title(row, below, expected);
             // Any sentence splits at its spaces, so they count only where nothing else does.
-            let rank = (named, split, separator != b' ', row.filled());
+            let rank = (named, split, separator != b' ', heads, row.filled());
             candidates.push((rank, separator, row.clone()));
         }
     }
@@ -184,6 +193,18 @@ fn find_header(text: &str, expected: &[&str]) -> Result<(u8, Row), Error> {
         ((true, ..), separator, header) => Ok((separator, header)),
         (_, _, row) => Err(no_column(expected.first().unwrap_or(&""), &row.cells)),
     }
+}
+
+/// Whether another row, wide enough for the table, names a column before the runs begin.
+fn is_title(row: &Row, below: &[Row], expected: &[&str]) -> bool {
+    let mut widths: Vec<_> = below.iter().map(|row| row.cells.len()).collect();
+    widths.sort_unstable();
+    let width = widths.get(widths.len() / 2).copied().unwrap_or_default();
+    let is_run = |row: &Row| row.cells.len() == width && row.has_digit();
+    let mut above_runs = below.iter().take_while(|other| !is_run(other));
+    above_runs.any(|other| {
+        other.cells.len() >= width && other.cells != row.cells && other.names_any(expected)
+    })
 }
 
 fn check_width(row: &Row, width: usize) -> Result<(), Error> {

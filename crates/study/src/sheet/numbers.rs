@@ -1,12 +1,13 @@
 //! Numbers as spreadsheets write them, with either decimal mark and thousands grouped.
 
+use std::collections::HashSet;
 use std::str::FromStr;
 
 use super::Row;
 use crate::Error;
 use crate::text::number;
 
-/// What stands for "not measured" in a column of numbers.
+/// What stands for "not measured" in any column.
 const MISSING: [&str; 8] = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,11 +16,17 @@ pub enum Decimal {
     Comma,
 }
 
-/// The cells that speak for one mark: those that allow no other, and the rest with their lines.
+/// The cells that speak for one mark: those that allow no other, and the rest.
 #[derive(Default)]
 struct Evidence<'a> {
     sure: usize,
-    doubtful: Vec<(u64, &'a str)>,
+    doubtful: Vec<Cell<'a>>,
+}
+
+struct Cell<'a> {
+    line: u64,
+    column: usize,
+    text: &'a str,
 }
 
 impl FromStr for Decimal {
@@ -35,46 +42,44 @@ impl FromStr for Decimal {
 }
 
 impl Decimal {
-    /// The mark that the cells show. `1,234` and `1.234` are numbers under either, and reading one
-    /// as a thousand takes good evidence, since a wrong guess would pass unseen.
+    /// The mark that the cells show. `1,234` and `1.234` are numbers under either, and a wrong
+    /// guess would pass unseen, so it takes good evidence to read them.
     pub(super) fn of(rows: &[Row], separator: u8) -> Result<Self, Error> {
         let (mut points, mut commas) = (Evidence::default(), Evidence::default());
+        // The columns with a whole number such as 962, beside which 1.256 looks like a thousand.
+        let mut hundreds = HashSet::new();
         for row in rows {
-            for cell in row.cells.iter().map(|cell| split_unit(cell).0) {
-                match (Self::Point.parse(cell), Self::Comma.parse(cell)) {
+            for (column, cell) in row.cells.iter().enumerate() {
+                let (line, text) = (row.line, split_unit(cell).0);
+                let cell = Cell { line, column, text };
+                match (Self::Point.parse(text), Self::Comma.parse(text)) {
                     (Some(_), None) => points.sure += 1,
                     (None, Some(_)) => commas.sure += 1,
-                    (Some(_), Some(_)) if cell.contains('.') => {
-                        points.doubtful.push((row.line, cell))
-                    }
-                    (Some(_), Some(_)) if cell.contains(',') => {
-                        commas.doubtful.push((row.line, cell))
-                    }
+                    (Some(_), Some(_)) if text.contains('.') => points.doubtful.push(cell),
+                    (Some(_), Some(_)) if text.contains(',') => commas.doubtful.push(cell),
+                    (Some(100.0..1000.0), _) => _ = hundreds.insert(column),
                     _ => {}
                 }
             }
         }
-        // Spreadsheets separate by semicolons where the comma is taken.
-        let customary = separator == b';' && points.sure == 0 && !commas.doubtful.is_empty();
-        let (mark, thousands, proven) = if commas.sure > points.sure || customary {
-            (
-                Self::Comma,
-                &points.doubtful,
-                commas.sure > points.doubtful.len(),
-            )
+        // Semicolons come from places that use either mark for either purpose.
+        let semicolons = separator == b';';
+        let (mark, doubt) = if commas.sure > points.sure {
+            let proven = commas.sure > points.doubtful.len();
+            (Self::Comma, points.doubtful.first().filter(|_| !proven))
+        } else if points.sure > 0 {
+            (Self::Point, commas.doubtful.first().filter(|_| semicolons))
         } else {
-            (
-                Self::Point,
-                &commas.doubtful,
-                points.sure > 0 && separator != b';',
-            )
+            let suspect = |cell: &&Cell| semicolons || hundreds.contains(&cell.column);
+            let point = points.doubtful.iter().find(suspect);
+            (Self::Point, commas.doubtful.first().or(point))
         };
-        match thousands.first().filter(|_| !proven) {
+        match doubt {
             None => Ok(mark),
-            Some(&(line, cell)) => Err(Error::at(
+            Some(&Cell { line, text, .. }) => Err(Error::at(
                 line,
                 format!(
-                    "{cell:?} may have decimals or thousands; write all numbers one way, or say \
+                    "{text:?} may have decimals or thousands; write all numbers one way, or say \
                      --decimal point or --decimal comma"
                 ),
             )),

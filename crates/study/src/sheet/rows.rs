@@ -88,14 +88,9 @@ impl Sheet {
         warnings: &mut Vec<String>,
     ) -> Result<(Vec<&Row>, Vec<f64>), Error> {
         let mut rows: Vec<_> = self.rows.iter().collect();
-        let has_digit = |row: &Row| {
-            row.cells
-                .iter()
-                .any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()))
-        };
         if rows
             .first()
-            .is_some_and(|row| !has_digit(row) && self.number(row.cell(place)).is_none())
+            .is_some_and(|row| !row.has_digit() && self.number(row.cell(place)).is_none())
         {
             warn_of_rows(
                 &[rows.remove(0).line],

@@ -225,14 +225,17 @@ fn leverage(solution: &Solution, row: &[f64]) -> f64 {
 
 fn transformed(runs: &Runs, recipe: Recipe) -> Result<Vec<f64>, Error> {
     let transform = |run: &crate::Run| {
-        let value = recipe.transform(run.response);
-        if recipe.power == 1.0 || (run.response > 0.0 && value.abs() < 1e100) {
+        let (response, power) = (run.response, recipe.power);
+        let value = recipe.transform(response);
+        if power == 1.0 || (response >= 0.0 && value.abs() < 1e100) {
             return Ok(value);
         }
-        let problem = format!(
-            "--power needs a response above zero and of moderate size, not {}",
-            run.response
-        );
+        let problem = match response {
+            0.0 => format!("--power {power} needs a response above zero; try --power 0.5"),
+            _ => {
+                format!("--power needs a response from zero up to a moderate size, not {response}")
+            }
+        };
         Err(Error::at(run.line, problem))
     };
     runs.runs.iter().map(transform).collect()

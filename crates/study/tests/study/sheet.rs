@@ -45,6 +45,15 @@ fn every_way_of_saving_a_table_gives_the_same_runs() {
         format!(
             "sep=,\nMakespan\nResponse,makespan\n\n{AS_FITTED}{header}\n# checked, twice, by, u1, today\n"
         ),
+        format!(
+            "Measured makespan of the batch by policy\n{}",
+            AS_FITTED.replace(',', " ")
+        ),
+        format!(
+            "Measured makespan by policy\nMarch 2026\n{}",
+            AS_FITTED.replace(',', " ")
+        ),
+        format!("Response,makespan,Operator,u1,Date,2026-01-01\nCluster,x\n{AS_FITTED}"),
         format!("{AS_FITTED}4500,720,Total,1311\n"),
         each_line(|_, line| format!("\"{}\"", line.replace(',', "\", \""))),
         each_line(|at, line| {
@@ -164,6 +173,44 @@ fn a_comma_that_could_be_either_mark_needs_an_answer() {
         first("size,makespan\n1,1-00:01:05\n2,00:00:09\n", None),
         86_465.0
     );
+}
+
+#[test]
+fn thousands_are_not_taken_for_decimals() {
+    let table = "size;makespan\n1;2.386\n2;962\n";
+    for (text, mark) in [
+        (table.to_owned(), Decimal::Comma),
+        (table.replace("962", "1.256"), Decimal::Comma),
+        (table.replace(';', "\t"), Decimal::Comma),
+        (table.replace('.', ","), Decimal::Point),
+    ] {
+        fails_with(read(&text), "may have decimals or thousands");
+        let sheet = Sheet::parse(&text, &["makespan"], Some(mark)).unwrap();
+        assert_eq!(sheet.number(sheet.rows[0].cell(1)), Some(2386.0));
+    }
+    let (runs, _) = read("size makespan\n128 2.386\n256 1.256\n").unwrap();
+    assert_eq!(runs.runs[0].response, 2.386);
+}
+
+#[test]
+fn a_missing_category_is_no_level() {
+    let (runs, warnings) = read(&AS_FITTED.replacen("FCFS", "NA", 2)).unwrap();
+    assert_eq!((runs.factors[2].levels.count(), runs.runs.len()), (3, 34));
+    assert_eq!(
+        warnings,
+        ["line 2 and 1 more are left out: a factor has no value"]
+    );
+}
+
+#[test]
+fn a_small_design_keeps_a_factor_of_many_levels() {
+    let table = |levels: &str| {
+        let row = |(at, level)| format!("{level},{},{at}\n", at % 2);
+        let rows: String = levels.chars().enumerate().map(row).collect();
+        read(&format!("compiler,nodes,makespan\n{rows}")).unwrap()
+    };
+    assert_eq!(table("abcdefabc").0.factors[0].levels.count(), 6);
+    assert!(table("abcdef").1[0].contains("different texts (--factors overrides this)"));
 }
 
 #[test]

@@ -137,8 +137,16 @@ fn box_cox_finds_the_logarithm_and_predictions_undo_it() {
     assert!((predicted / 1f64.exp() - 1.0).abs() < 0.05);
     fails_with(
         fit(&table(3, |a, _| a), logarithm),
-        "line 2: --power needs a response above zero",
+        "line 2: --power 0 needs a response above zero; try --power 0.5",
     );
+}
+
+#[test]
+fn a_positive_power_takes_a_response_of_zero() {
+    let root = Recipe { power: 0.5, ..LINE };
+    let surface = fit(&table(4, |a, _| a * a), root).unwrap();
+    assert!((surface.predict(&at(&[2.5, 0.0])) - 6.25).abs() < 1e-9);
+    fails_with(fit(&table(4, |a, _| a - 1.0), root), "not -1");
 }
 
 #[test]
