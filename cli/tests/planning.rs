@@ -94,9 +94,26 @@ fn the_square_workload_is_drawn_job_by_job() {
 }
 
 #[test]
+fn the_page_never_replaces_the_history() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, history()).unwrap();
+    let path = file.path().display();
+    assert!(refusal(&format!("simulate {path} --html {path}")).contains("another name"));
+    assert_eq!(fs::read_to_string(&file).unwrap(), history());
+}
+
+#[test]
 fn what_cannot_be_simulated_is_refused_with_its_cause() {
     assert!(refusal("simulate --square 177 --cpus 8").contains("the machine has only 8"));
     assert!(refusal("simulate - --partition gpu").contains("the history has [1, 2, 3]"));
+}
+
+#[test]
+fn an_option_that_only_estimates_use_is_refused_without_them() {
+    let options = "--quantile=0.3 --min-confidence=0 --max-limit=4h --once --slurm=25.11 --pbs";
+    for option in options.split(' ') {
+        assert!(refusal(&format!("simulate - {option}")).contains("without --estimates foretime"));
+    }
 }
 
 #[test]

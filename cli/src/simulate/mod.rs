@@ -49,14 +49,18 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     source: SourceArgs,
-    /// The quantile of the prediction that becomes the estimate
     #[arg(long, value_name = "Q", value_parser = share, help_heading = ESTIMATES)]
-    #[arg(default_value_t = Setting::DEFAULT.quantile)]
-    quantile: f64,
-    /// Give no estimate where the prediction's confidence is lower
+    #[arg(help = format!(
+        "The quantile of the prediction that becomes the estimate [default: {}]",
+        Setting::DEFAULT.quantile
+    ))]
+    quantile: Option<f64>,
     #[arg(long, value_name = "C", value_parser = share, help_heading = ESTIMATES)]
-    #[arg(default_value_t = Setting::DEFAULT.min_confidence)]
-    min_confidence: f64,
+    #[arg(help = format!(
+        "Give no estimate where the prediction's confidence is lower [default: {}]",
+        Setting::DEFAULT.min_confidence
+    ))]
+    min_confidence: Option<f64>,
     /// Give no estimate to a job that asks for more, such as 4h
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = ESTIMATES)]
     max_limit: Option<Duration>,
@@ -112,6 +116,11 @@ struct Foretime {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        args.estimates == Estimates::Foretime || !args.tunes_foretime(),
+        "--quantile, --min-confidence, --max-limit, --once, --slurm and --pbs have no effect \
+         without --estimates foretime"
+    );
     if let Some((sum, cpus)) = args.square.zip(args.source.cpus) {
         anyhow::ensure!(
             args.estimates != Estimates::Foretime,
@@ -119,6 +128,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         );
         let workload = Workload::new(Cpus(cpus), square(Cpus(sum), args.seed))?;
         return args.show(&workload.schedule(args.policy), None, None);
+    }
+    if let Some(page) = &args.html {
+        args.source.input.refuse_to_overwrite(page)?;
     }
     let source = args.source.load()?;
     let replay = Replay::new(&source.jobs, source.machine)?;
@@ -134,10 +146,19 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 }
 
 impl Args {
+    fn tunes_foretime(&self) -> bool {
+        self.quantile.or(self.min_confidence).is_some()
+            || self.max_limit.is_some()
+            || self.once
+            || self.source.names_scheduler()
+    }
+
     fn close_loop<'a>(&self, replay: &'a Replay, rule: Rule) -> (Schedule<'a>, Foretime) {
         let setting = Setting {
-            quantile: self.quantile,
-            min_confidence: self.min_confidence,
+            quantile: self.quantile.unwrap_or(Setting::DEFAULT.quantile),
+            min_confidence: self
+                .min_confidence
+                .unwrap_or(Setting::DEFAULT.min_confidence),
             max_limit: self
                 .max_limit
                 .map(|most| Seconds(most.as_secs().try_into().unwrap_or(u32::MAX))),

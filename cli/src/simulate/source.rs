@@ -37,6 +37,10 @@ pub struct Source {
 }
 
 impl SourceArgs {
+    pub fn names_scheduler(&self) -> bool {
+        self.slurm.is_some() || self.pbs
+    }
+
     pub fn load(&self) -> anyhow::Result<Source> {
         let (mut jobs, mut partitions) = (Vec::new(), BTreeSet::new());
         let summary = self.input.for_each(|job| {
