@@ -58,6 +58,14 @@ fn rounded(value: &Value, places: usize) -> String {
     format!("{:.places$}", value.as_f64().unwrap())
 }
 
+/// A history of jobs that come together, each with its run time, processors and limit.
+fn swf(jobs: &[(u32, u32, u32)]) -> String {
+    let line = |((run, cpus, limit), id)| {
+        format!("{id} 0 0 {run} {cpus} -1 -1 {cpus} {limit} -1 1 1 1 -1 1 -1 -1 -1\n")
+    };
+    jobs.iter().copied().zip(1..).map(line).collect()
+}
+
 #[test]
 fn fit_gives_the_promised_keys() {
     let desk = Desk::new();
@@ -170,6 +178,20 @@ fn optimize_names_the_best_settings_and_the_smallest_cluster() {
 }
 
 #[test]
+fn answers_from_a_model_of_the_wrong_shape_come_with_a_warning() {
+    let desk = Desk::new();
+    let waits = "nodes,makespan\n1,4000\n2,900\n3,40\n4,7\n5,0\n6,0\n7,0\n8,0\n9,0\n";
+    desk.write("waits.csv", waits);
+    desk.write("again.csv", format!("{waits}1,4010\n2,905\n"));
+    for command in ["optimize", "optimize --meet 60", "predict --at nodes=6"] {
+        let warnings = |rest| desk.json(&format!("{command} {rest}"))["warnings"].to_string();
+        assert!(warnings("waits.csv").contains("predicts a negative"));
+        assert_eq!(warnings("waits.csv --power 0.5"), "[]");
+        assert!(warnings("again.csv --power 0.5").contains("lack of fit is significant"));
+    }
+}
+
+#[test]
 fn a_design_is_run_and_fitted_with_no_further_flags() {
     let desk = Desk::new();
     desk.write("design.csv", desk.text("design"));
@@ -222,6 +244,81 @@ fn results_cut_off_anywhere_are_completed_to_the_same_file() {
 }
 
 #[test]
+fn results_that_a_spreadsheet_saved_are_completed_in_its_way() {
+    let desk = Desk::new();
+    desk.write(
+        "jobs.swf",
+        swf(&[(100, 3, 100), (100, 4, 100), (55, 1, 900)]),
+    );
+    desk.write(
+        "design.csv",
+        "estimates,quantile\ntrue,0.5\nforetime,0.25\nrequest,0.5\n",
+    );
+    let run = "run design.csv --out runs.csv --from jobs.swf";
+    let runs = desk.json(run)["runs"].clone();
+    let whole = desk.read("runs.csv");
+    for saved in [
+        format!("\u{feff}{whole}"),
+        whole
+            .replace(',', ";")
+            .replace('.', ",")
+            .replace("25,05,4", "25.05.4"),
+        whole.replace(',', "\t").replace("true", "TRUE"),
+    ] {
+        desk.write(
+            "runs.csv",
+            String::from_iter(saved.split_inclusive('\n').take(3)),
+        );
+        let resumed = desk.json(run);
+        assert_eq!((&resumed["resumed"], &resumed["runs"]), (&json!(2), &runs));
+        assert_eq!(desk.read("runs.csv"), saved);
+    }
+    desk.write("runs.csv", whole.replace("makespan,", "makespan,notes,"));
+    desk.refuses(run, "restore those to go on");
+    desk.write("runs.csv", b"\xff\xfer\0u\0n\0");
+    desk.refuses(run, "save it as CSV in UTF-8");
+}
+
+#[test]
+fn runs_of_other_jobs_are_not_resumed() {
+    let desk = Desk::new();
+    let (run, design) = (
+        "run design.csv --out runs.csv",
+        "sched_size,cluster_size\n40,16\n",
+    );
+    desk.write("design.csv", design);
+    desk.text(run);
+    desk.write("design.csv", format!("{design}40,24\n"));
+    assert_eq!(desk.json(run)["resumed"], 1);
+    desk.write("design.csv", format!("{design}40,24\n40,8\n"));
+    desk.refuses(run, "was made with \"simulator square widest=16");
+
+    let run = "run design.csv --out replays.csv --from jobs.swf";
+    desk.write("design.csv", "cluster_size\n4\n");
+    desk.write("jobs.swf", swf(&[(100, 3, 100), (50, 1, 900)]));
+    desk.text(run);
+    desk.write("jobs.swf", swf(&[(100, 3, 100), (60, 1, 900)]));
+    desk.refuses(run, "was made with");
+}
+
+#[test]
+fn no_output_replaces_an_input() {
+    let desk = Desk::new();
+    desk.write("more.csv", VALIDATION);
+    desk.write("design.csv", "cluster_size\n4\n");
+    desk.write("jobs.swf", swf(&[(100, 3, 100)]));
+    for line in [
+        "fit paper.csv --html ./paper.csv",
+        "fit paper.csv --validate more.csv --html more.csv",
+        "run design.csv --from jobs.swf --out design.csv",
+        "run design.csv --from jobs.swf --out jobs.swf",
+    ] {
+        desk.refuses(line, "give the output another name");
+    }
+    assert_eq!(desk.read("paper.csv"), PAPER);
+}
+
+#[test]
 fn results_are_never_overwritten_or_mixed() {
     let desk = Desk::new();
     desk.text("design --out design.csv");
@@ -231,7 +328,7 @@ fn results_are_never_overwritten_or_mixed() {
     desk.refuses("design --out runs.csv", "the file exists");
     desk.refuses(
         "run design.csv --out paper.csv",
-        "not this design's results",
+        "cannot be read as this design's results",
     );
     desk.refuses("run design.csv --out runs.csv --draws 2", "was made with");
     desk.refuses(
@@ -255,13 +352,7 @@ fn results_are_never_overwritten_or_mixed() {
 fn a_history_is_replayed_at_each_size_with_the_same_jobs() {
     let desk = Desk::new();
     let jobs = [(100, 3, 100), (100, 4, 100), (50, 1, 900), (10, 8, 10)];
-    let line = |((run, cpus, limit), id)| {
-        format!("{id} 0 0 {run} {cpus} -1 -1 {cpus} {limit} -1 1 1 1 -1 1 -1 -1 -1\n")
-    };
-    desk.write(
-        "jobs.swf",
-        String::from_iter(jobs.into_iter().zip(1..).map(line)),
-    );
+    desk.write("jobs.swf", swf(&jobs));
     desk.write(
         "design.csv",
         "cluster_size,estimates\n4,request\n4,true\n4,foretime\n8,request\n",

@@ -56,6 +56,11 @@ pub struct Fit<'a> {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if let Some(page) = &args.html {
+        for table in args.validate.iter().chain([&args.source.runs]) {
+            files::refuse_to_overwrite(table, page)?;
+        }
+    }
     let surface = args.source.fit()?;
     let fit = analyse(&args, &surface)?;
     show::warn(&fit.warnings);

@@ -124,7 +124,8 @@ fn best(args: &Args, surface: &Surface) -> Result<()> {
         &[&response, &one, ">Desirability"],
         best.iter().map(row),
     );
-    let mut warnings = show::outside(best.iter().map(|choice| &choice.forecast));
+    let shown = || best.iter().map(|choice| &choice.forecast);
+    let mut warnings = [show::outside(shown()), show::misfit(surface, shown())].concat();
     warnings.extend((0..runs.factors.len()).filter_map(|place| idle(surface, place)));
     args.report(
         surface,
@@ -163,7 +164,8 @@ fn meet(args: &Args, surface: &Surface, limit: f64) -> Result<()> {
             .into_iter()
             .chain(&case.safe)
     });
-    let mut warnings = show::outside(shown);
+    let lowest = meeting.cases.iter().map(|case| &case.best);
+    let mut warnings = [show::outside(shown), show::misfit(surface, lowest)].concat();
     warnings.extend(idle(surface, place));
     let text = meeting.text(surface, place, args.confidence);
     args.report(surface, meeting, warnings, text)

@@ -63,8 +63,12 @@ pub fn run(args: Args) -> Result<()> {
         rbf: rbf.predict(setting),
     });
     let predictions: Vec<_> = predictions.collect();
-    let outside = show::outside(predictions.iter().map(|point| &point.forecast));
-    let warnings = [surface.warnings.clone(), outside].concat();
+    let forecasts = || predictions.iter().map(|point| &point.forecast);
+    let (outside, misfit) = (
+        show::outside(forecasts()),
+        show::misfit(&surface, forecasts()),
+    );
+    let warnings = [surface.warnings.clone(), outside, misfit].concat();
     show::warn(&warnings);
     let json = Json {
         response: &runs.response,

@@ -1,9 +1,10 @@
 //! How the study commands spell numbers, settings and warnings.
 
 use foretime_job::Printable;
-use foretime_study::{Factor, Interval, Prediction, Value, significant};
+use foretime_study::{Factor, Interval, Prediction, Surface, Value, significant};
 use serde::ser::{Serialize, Serializer};
 
+use super::tables::SIGNIFICANT;
 use crate::output::{self, note, or_dash};
 
 /// A table's text, for the terminal or the page. A heading that starts with `>` aligns right.
@@ -92,6 +93,32 @@ pub fn outside<'a>(forecasts: impl IntoIterator<Item = &'a Forecast<'a>>) -> Vec
     let reasons: std::collections::BTreeSet<_> = reasons.collect();
     let warning = |why| format!("outside the design, where the model may be far off: {why}");
     reasons.into_iter().map(warning).collect()
+}
+
+/// Warnings that the model has the wrong shape, which its intervals do not allow for.
+pub fn misfit<'a>(
+    surface: &Surface,
+    forecasts: impl IntoIterator<Item = &'a Forecast<'a>>,
+) -> Vec<String> {
+    let runs = surface.runs();
+    let negative = runs.runs.iter().all(|run| run.response >= 0.0)
+        && (forecasts.into_iter()).any(|forecast| forecast.prediction.predicted < 0.0);
+    let negative = negative.then(|| {
+        format!(
+            "the model predicts a negative {:?}, which no run had, so it may be far off elsewhere \
+             too; try --power 0.5, or narrower ranges",
+            runs.response
+        )
+    });
+    let p = surface.anova().lack_of_fit.and_then(|row| row.p);
+    let lack = p.filter(|&p| p < SIGNIFICANT).map(|p| {
+        format!(
+            "lack of fit is significant (p {}), so the model misses some of the response's shape; \
+             see `foretime study fit`",
+            p_value(p)
+        )
+    });
+    negative.into_iter().chain(lack).collect()
 }
 
 /// The prediction, with a mark if it lies outside the design.

@@ -7,7 +7,7 @@ use super::show::{Cells, amount, fixed, p_value, percent};
 use crate::output::or_dash;
 
 /// The p-value under which a lack of fit is called significant.
-const SIGNIFICANT: f64 = 0.05;
+pub const SIGNIFICANT: f64 = 0.05;
 /// A longer list of terms or lines is cut short.
 const LISTED: usize = 10;
 /// The length at which an equation goes on to another line.

@@ -26,13 +26,19 @@ impl Squares {
         let side = trials
             .smallest_cluster()
             .map_or(MAX_SIDE, |cpus| cpus.0.isqrt().min(MAX_SIDE));
+        let squares = Self { side };
         if side < MAX_SIDE {
-            let widest = side * side;
+            let widest = squares.widest();
             show::warn(&[format!(
                 "to fit the smallest cluster, jobs of over {widest} processors are split in every run"
             )]);
         }
-        Ok(Self { side })
+        Ok(squares)
+    }
+
+    /// The most processors that a job may have.
+    pub fn widest(self) -> Cpus {
+        Cpus(self.side.pow(2))
     }
 
     pub fn workload(self, trial: &Trial, seed: u64) -> Result<Workload> {

@@ -17,6 +17,7 @@ use serde::Serialize;
 pub use self::results::other_columns;
 use self::results::{Finished, Results};
 use self::trials::Trials;
+use super::files;
 use crate::output;
 use crate::simulate::source::SourceArgs;
 
@@ -86,6 +87,8 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    files::refuse_to_overwrite(&args.design, &args.out)?;
+    args.history.input.refuse_to_overwrite(&args.out)?;
     let trials = Trials::read(&args.design, args.decimal)?;
     let results = match (args.on, args.history.input.is_given()) {
         (Place::Slurm, true) => anyhow::bail!("a history can be replayed only in the simulator"),

@@ -34,6 +34,9 @@ pub struct Results<'a> {
     path: PathBuf,
     /// Locked for as long as the study runs.
     file: File,
+    /// A spreadsheet may have saved the file in its own way, which new rows then follow.
+    separator: u8,
+    decimal: Decimal,
     done: BTreeMap<u32, (&'a Trial, Outcome)>,
     resumed: usize,
     pub progress: ProgressBar,
@@ -94,6 +97,8 @@ impl<'a> Results<'a> {
                 setup,
                 path,
                 file,
+                separator: b',',
+                decimal: Decimal::Point,
                 done,
                 resumed: 0,
                 progress,
@@ -108,14 +113,14 @@ impl<'a> Results<'a> {
 
     fn resume(&mut self) -> Result<()> {
         let header = self.header();
-        let foreign =
-            "the file is not this design's results as they were written; choose another --out";
-        let mut text = String::new();
-        self.file.read_to_string(&mut text).context(foreign)?;
+        let mut bytes = Vec::new();
+        self.file.read_to_end(&mut bytes)?;
+        let text = String::from_utf8(bytes).ok().context(
+            "the file is not UTF-8 text; if it holds this design's results, save it as CSV in UTF-8",
+        )?;
         if text.is_empty() {
             return files::write(&self.file, [header]);
         }
-        ensure!(text.lines().next() == Some(&header.join(",")), foreign);
         // A last line with no end is a whole row that an editor left so, or one that was cut short.
         let whole = text.trim_end_matches('"').ends_with(&self.setup) || !text.contains('\n');
         let kept = if whole {
@@ -123,7 +128,16 @@ impl<'a> Results<'a> {
         } else {
             text.rfind('\n').map_or(0, |end| end + 1)
         };
-        self.take_over(&Sheet::parse(&text[..kept], &[RUN], Some(Decimal::Point))?)?;
+        let sheet = Sheet::parse(text[..kept].trim_start_matches('\u{feff}'), &[RUN], None)
+            .context("the file cannot be read as this design's results")?;
+        ensure!(
+            sheet.header == header,
+            "the columns are {:?}, and this design's results have {header:?}; restore those to go \
+             on, or choose another --out to start afresh",
+            sheet.header
+        );
+        self.take_over(&sheet)?;
+        (self.separator, self.decimal) = (sheet.separator, sheet.decimal);
         self.file.set_len(kept as u64)?;
         if whole {
             self.file.write_all(b"\n")?;
@@ -141,18 +155,20 @@ impl<'a> Results<'a> {
         let first_response = 1 + self.trials.factors.len();
         for row in &sheet.rows {
             let (line, setup) = (row.line, row.cell(first_response + RESPONSES.len()));
-            let advice = "choose another --out to start afresh";
+            let advice =
+                "give the earlier design and options to go on, or another --out to start afresh";
             ensure!(
                 setup == self.setup,
                 "line {line} was made with {setup:?}, not {:?}; {advice}",
                 self.setup
             );
+            // A spreadsheet writes TRUE for true, and perhaps 0,5 for 0.5.
+            let alike = |ours: &str, saved: &str| match ours.parse() {
+                Ok(number) => sheet.number(saved) == Some(number),
+                Err(_) => ours.eq_ignore_ascii_case(saved),
+            };
             let same = |trial: &&&Trial| {
-                trial
-                    .cells
-                    .iter()
-                    .zip(1..)
-                    .all(|(cell, at)| cell == row.cell(at))
+                (trial.cells.iter().zip(1..)).all(|(cell, at)| alike(cell, row.cell(at)))
             };
             let trial = *trials
                 .get(row.cell(0))
@@ -161,7 +177,8 @@ impl<'a> Results<'a> {
             let mut outcome = Outcome([0.0; 4]);
             for (value, at) in outcome.0.iter_mut().zip(first_response..) {
                 *value = sheet.number(row.cell(at)).with_context(|| {
-                    format!("line {line} lacks a result; remove it to run it again")
+                    let (name, cell) = (&sheet.header[at], row.cell(at));
+                    format!("line {line}: {name} is {cell:?}, not a number; correct it, or remove the row to run it again")
                 })?;
             }
             self.done.insert(trial.run, (trial, outcome));
@@ -188,12 +205,14 @@ impl<'a> Results<'a> {
 
     pub fn add(&mut self, trial: &'a Trial, outcome: Outcome) -> Result<()> {
         let outcome = Outcome(outcome.0.map(|value| (value * 1e6).round() / 1e6));
-        let row = [
-            cells(trial, outcome, |value| value.to_string()),
-            vec![self.setup.clone()],
-        ]
-        .concat();
-        files::within(&self.path, || files::write(&self.file, [row]))?;
+        let mut row = cells(trial, outcome, |value| value.to_string());
+        if self.decimal == Decimal::Comma {
+            row = row.iter().map(|cell| cell.replace('.', ",")).collect();
+        }
+        row.push(self.setup.clone());
+        files::within(&self.path, || {
+            files::write_separated(&self.file, self.separator, [row])
+        })?;
         self.done.insert(trial.run, (trial, outcome));
         self.progress.inc(1);
         if self.done.len() == self.trials.all.len() {

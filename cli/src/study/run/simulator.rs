@@ -25,11 +25,9 @@ pub fn squares<'a>(args: &Args, trials: &'a Trials) -> Result<Results<'a>> {
     } else {
         format!("draws={draws}")
     };
-    let results = Results::open(
-        &args.out,
-        trials,
-        format!("simulator square seed={} {jobs}", args.seed),
-    )?;
+    let (widest, seed) = (squares.widest(), args.seed);
+    let setup = format!("simulator square widest={widest} seed={seed} {jobs}");
+    let results = Results::open(&args.out, trials, setup)?;
     in_parallel(results, |trial| {
         let mut mean = [0.0; 4];
         for draw in 0..draws {
@@ -66,9 +64,9 @@ pub fn replay<'a>(args: &Args, trials: &'a Trials) -> Result<Results<'a>> {
         )]);
     }
     let setup = format!(
-        "simulator history of {} jobs from {} fitting {smallest} processors; {}",
+        "simulator history of {} jobs ({:08x}) fitting {smallest} processors under {}",
         jobs.len(),
-        common.workload().begin().0,
+        fingerprint(&common).0.get() >> 32,
         scheduler(rule)
     );
     in_parallel(Results::open(&args.out, trials, setup)?, |trial| {
@@ -78,6 +76,19 @@ pub fn replay<'a>(args: &Args, trials: &'a Trials) -> Result<Results<'a>> {
         )?;
         Ok(replay_once(&replay, trial, rule))
     })
+}
+
+/// Tells apart histories that differ in any task, or in whose it is.
+fn fingerprint(replay: &Replay) -> Fingerprint {
+    let tasks = replay.workload().tasks().iter().zip(replay.jobs());
+    let lines = tasks.map(|(task, job)| {
+        let (submit, run, limit) = (task.submit.0, task.run.0, task.limit.0);
+        format!(
+            "{submit} {} {run} {limit} {}\n",
+            task.cpus, job.submission.user
+        )
+    });
+    Fingerprint::of(String::from_iter(lines))
 }
 
 fn replay_once(replay: &Replay, trial: &Trial, rule: Rule) -> Outcome {

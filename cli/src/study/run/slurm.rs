@@ -111,8 +111,9 @@ pub fn run<'a>(args: &super::Args, trials: &'a Trials) -> Result<Results<'a>> {
     let (scripts, fingerprint) = files::within(folder, || scripts(folder))?;
     let scale = args.slurm.scale.unwrap_or(1.0);
     let setup = format!(
-        "slurm scripts={:08x} seed={} scale={scale}",
+        "slurm scripts={:08x} widest={} seed={} scale={scale}",
         fingerprint.0.get() >> 32,
+        squares.widest(),
         args.seed
     );
     let mut results = Results::open(&args.out, trials, setup)?;
