@@ -103,8 +103,8 @@ fn message(forecast: &Forecast, limit: Limit) -> Option<String> {
     if forecast.chance_of_timeout >= WORTH_A_WARNING {
         let percent = 100.0 * forecast.chance_of_timeout;
         return Some(format!(
-            "foretime: about {percent:.0}% of jobs like this one ran past {limit}, the limit that it \
-             asks for; consider a longer one"
+            "foretime: judging by jobs like it, this one has about a {percent:.0}% chance of \
+             passing its limit of {limit}; consider a longer one"
         ));
     }
     let estimate = forecast.estimate.ok()?;

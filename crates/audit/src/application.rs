@@ -1,6 +1,6 @@
 //! Which jobs count as runs of one application.
 
-use foretime_job::{Name, Submission};
+use foretime_job::{Name, Submission, fold_digits};
 use serde::Serialize;
 
 /// One user's jobs whose names differ in their digits at most.
@@ -13,22 +13,13 @@ pub struct Application {
 
 impl Application {
     pub fn of(submission: &Submission) -> Self {
-        let name = submission.name.as_ref().map(fold_digits);
+        let name = submission
+            .name
+            .as_ref()
+            .map(|name| fold_digits(name, '#').into());
         Self {
             user: submission.user.clone(),
             application: name.or_else(|| submission.executable.clone()),
         }
     }
-}
-
-fn fold_digits(name: &Name) -> Name {
-    let mut in_number = false;
-    let folded = name.chars().filter_map(|c| {
-        let continues = std::mem::replace(&mut in_number, c.is_ascii_digit());
-        match in_number {
-            true => (!continues).then_some('#'),
-            false => Some(c),
-        }
-    });
-    folded.collect()
 }

@@ -92,6 +92,27 @@ impl<'a> Neighbourhood<'a> {
         self.like_jobs().nth(ENOUGH - 1).is_some()
     }
 
+    /// The share, by weight, of plainly like jobs that ran up to this one's limit. The points cannot
+    /// tell it, since they shrink with the limit. `None` if none did, or there are too few.
+    pub fn share_past_limit(&self) -> Option<f32> {
+        let is_past = |row: &Row| row.run >= self.subject.ceiling();
+        let is_like = |row: &Row| {
+            !row.is_running()
+                && self
+                    .subject
+                    .traits
+                    .is_as_slow_as(&row.instance.subject.traits)
+        };
+        self.rows.iter().find(|row| is_past(row) && is_like(row))?;
+        let (mut count, mut all, mut past) = (0, 0.0, 0.0);
+        for (row, point) in self.iter().filter(|(row, _)| is_like(row)) {
+            count += 1;
+            all += point.weight;
+            past += point.weight * f32::from(is_past(row));
+        }
+        (count >= ENOUGH && all > 0.0).then(|| past / all)
+    }
+
     /// The vote of the like jobs whose class was measured.
     pub fn class(&self) -> Option<Class> {
         let mut votes = Class::ALL.map(|class| (class, 0.0));

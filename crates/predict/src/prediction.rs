@@ -13,6 +13,9 @@ use crate::survival::{Point, Survival};
 /// The confidence from which like jobs are taken to agree.
 const RELIABLE: f64 = 0.5;
 
+/// However many like jobs passed a limit, the next one may not.
+const SUREST: f32 = 0.99;
+
 /// Something that can be predicted.
 pub trait Amount: Copy {
     fn from_f64(value: f64) -> Self;
@@ -111,6 +114,8 @@ pub struct Prediction<A = Seconds> {
     /// Each value with the raw chance of an outcome up to it, in rising order.
     cumulative: Vec<(f32, f32)>,
     spread: Spread,
+    /// A time limit, and the share of like jobs that were seen to reach it.
+    pub(crate) seen_past: Option<(A, f32)>,
     amount: PhantomData<A>,
     pub basis: Basis,
     /// The chance, from 0 to 1, that the outcome is within a factor of two of the median or, for a
@@ -137,6 +142,7 @@ impl<A: Amount> Prediction<A> {
         let mut this = Self {
             cumulative: Survival::new(points).cumulative(),
             spread,
+            seen_past: None,
             amount: PhantomData,
             basis,
             confidence: 0.0,
@@ -160,9 +166,15 @@ impl<A: Amount> Prediction<A> {
     }
 
     /// The chance that the job needs `amount` or more. At the job's limit, this is the chance that
-    /// it times out.
+    /// it times out, which is at least the share of like jobs that ran for so long.
     pub fn chance_over(&self, amount: A) -> f64 {
-        (1.0 - self.chance_under(amount.to_f64() as f32)).into()
+        let chance = 1.0 - self.chance_under(amount.to_f64() as f32);
+        match self.seen_past {
+            Some((limit, share)) if amount.to_f64() <= limit.to_f64() => {
+                chance.max(share.min(SUREST)).into()
+            }
+            _ => chance.into(),
+        }
     }
 
     pub fn is_reliable(&self) -> bool {

@@ -96,7 +96,11 @@ impl Predictor {
 
     pub fn run_time(&self, query: &Query) -> Prediction {
         self.around(query, |near, model, basis| {
-            Prediction::new(near, &near.points, model.spread, basis)
+            let mut prediction = Prediction::new(near, &near.points, model.spread, basis);
+            if basis == Basis::User {
+                prediction.seen_past = near.subject.limit.zip(near.share_past_limit());
+            }
+            prediction
         })
     }
 

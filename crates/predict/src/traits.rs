@@ -1,6 +1,6 @@
 //! A submission, reduced to what is compared: short hashes of its texts and logarithms of its sizes.
 
-use foretime_job::{Fingerprint, Name, Seconds, Submission};
+use foretime_job::{Fingerprint, Name, Seconds, Submission, fold_digits};
 use serde::{Deserialize, Serialize};
 
 /// The places of the tags, which are those of their terms in the distance.
@@ -40,9 +40,9 @@ pub struct Traits {
 
 impl Traits {
     pub fn of(submission: &Submission) -> Self {
-        let name = submission.name.as_ref().map(|name| name.as_bytes());
-        let stem = name.map(fold_digits);
-        let stem = stem.as_deref();
+        let name = submission.name.as_deref();
+        let stem = name.map(|name| fold_digits(name, '0'));
+        let stem = stem.as_deref().map(str::as_bytes);
         let text = |text: &Option<Name>| text.as_deref().map(Fingerprint::of);
         let tags = [
             name.map(Fingerprint::of),
@@ -99,6 +99,16 @@ impl Traits {
             || !(self.differs(other, tag::SCRIPT) || self.differs(other, tag::STEM))
     }
 
+    /// Whether a name, or else a script, shows the two to be alike, and we have no more processors
+    /// or GPUs to be quicker with.
+    pub fn is_as_slow_as(&self, other: &Self) -> bool {
+        let is_same_work = (self.shares(other, tag::STEM) && !self.is_nameless)
+            || (self.shares(other, tag::SCRIPT) && !self.differs(other, tag::STEM));
+        is_same_work
+            && self.growth(other, size::CPUS) <= 0.0
+            && self.growth(other, size::GPUS) <= 0.0
+    }
+
     /// Whether the two are the same work on the same resources, whatever limits they ask for.
     pub fn is_twin(&self, other: &Self) -> bool {
         use tag::{ARGUMENTS, EXECUTABLE, FOLDER, NAME, SCRIPT};
@@ -109,12 +119,4 @@ impl Traits {
             && self.growth(other, size::CPUS) == 0.0
             && self.growth(other, size::GPUS) == 0.0
     }
-}
-
-/// Turns each run of digits into one `0`, so that `run7` and `run12` have one stem.
-fn fold_digits(name: &[u8]) -> Vec<u8> {
-    let fold = |byte: &u8| if byte.is_ascii_digit() { b'0' } else { *byte };
-    let mut stem: Vec<_> = name.iter().map(fold).collect();
-    stem.dedup_by(|a, b| *a == b'0' && *b == b'0');
-    stem
 }

@@ -134,9 +134,9 @@ fn messages_give_the_estimate_and_warn_of_a_limit_that_looks_too_short() {
             };
             let estimate = eventually(|| said(30), |said| !said.is_empty());
             assert!(
-                estimate.contains("20") && !estimate.contains("ran past"),
+                estimate.contains("20") && !estimate.contains("longer"),
                 "{estimate}"
             );
-            eventually(|| said(10), |said| said.contains("ran past"));
+            eventually(|| said(10), |said| said.contains("longer"));
         });
 }

@@ -146,6 +146,35 @@ fn a_run_that_was_cut_short_is_a_lower_bound() {
     }
 }
 
+#[test]
+fn a_limit_that_like_jobs_passed_is_likely_to_be_passed() {
+    let mut site = Site::default();
+    for number in 0..30 {
+        site.run(
+            &ask("u1", &format!("md_{number}"), 240),
+            [3500 + 7 * number],
+        );
+    }
+    let chance = |submission: Submission| {
+        site.predict(&submission)
+            .chance_over(submission.limit.seconds().unwrap())
+    };
+    assert!(chance(ask("u1", "md_99", 50)) > 0.9);
+    assert!(chance(ask("u1", "md_99", 90)) < 0.1);
+    let wider = Submission {
+        cpus: Some(Cpus(16)),
+        ..ask("u1", "md_99", 50)
+    };
+    let nameless = Submission {
+        name: None,
+        ..ask("u1", "", 5)
+    };
+    assert!(chance(nameless) < 0.9, "nothing shows it to be alike");
+    for unlike in [ask("u1", "test", 5), ask("u2", "md_99", 50), wider] {
+        assert!(chance(unlike.clone()) < 0.3, "{unlike:?}");
+    }
+}
+
 /// The tasks of an array that is submitted now.
 fn array(site: &mut Site, runs: impl IntoIterator<Item = u32>) -> Vec<Job> {
     let task = |run| Job {
