@@ -46,7 +46,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let mut upload = Upload::new(args.site.client()?);
     // An empty batch tells of a missing server or a lack of rights before any reading is done.
     upload.send(false)?;
-    let read = args.input.for_each(|job| upload.add(job));
+    // The server merges the tellings of one run.
+    let read = args
+        .input
+        .at(&args.site)
+        .for_each_telling(|told| upload.add(told.job));
     // What came before a bad file is stored either way, so it is learned from too.
     let learned = upload.send(true);
     let read = read.with_context(|| upload.progress())?;

@@ -1,6 +1,7 @@
 //! The ways to name a history, which every command shares.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use assert_cmd::Command;
@@ -46,6 +47,12 @@ fn overlapping_dumps_in_a_folder_give_each_run_once_as_it_ended() {
     );
     write("later/second", format!("{HEADER}{}{}", done(2), done(1)));
     write("README", "Dumps of our accounting.\n".to_owned());
+    write("book.xlsx", "PK\x03\x04".to_owned());
+    write(
+        "list.csv",
+        "job,user,name,submit,start\n1,u1,a,100,100\n".to_owned(),
+    );
+    write("quiet-day", String::new());
     write(".hidden", format!("{HEADER}{}", done(9)));
 
     let outcome = jobs(folder.path(), "--from . -", &format!("{HEADER}{}", done(3))).success();
@@ -54,7 +61,7 @@ fn overlapping_dumps_in_a_folder_give_each_run_once_as_it_ended() {
     for line in [
         "Read 3 jobs",
         "Skipped 2 rows: the same run",
-        "Skipped 1 file: not a history",
+        "Skipped 3 files: not a history",
     ] {
         assert!(said(&outcome).contains(line), "{}", said(&outcome));
     }
@@ -79,7 +86,107 @@ fn a_source_with_no_history_is_an_error_that_names_it() {
     assert!(refusal("--from absent").contains("cannot read absent: No such file"));
     assert!(refusal("--from .").contains(". has no files in it"));
     fs::write(folder.path().join("notes"), "Nothing here.\n").unwrap();
-    assert!(refusal("--from .").contains(".: not a history"));
+    assert!(refusal("--from .").contains("./notes: not a history"));
     assert!(refusal("--from notes").contains("notes: not a history"));
+    assert!(refusal("--from -").contains("there is nothing in it"));
     assert!(refusal("--sacct").contains("--since"));
+}
+
+fn foretime(folder: &Path, line: &str) -> Assert {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_foretime"));
+    command.args(line.split(' ')).current_dir(folder).assert()
+}
+
+fn printed(outcome: Assert) -> String {
+    String::from_utf8_lossy(&outcome.success().get_output().stdout).into_owned()
+}
+
+fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn the_fuller_of_two_dumps_is_kept_or_else_pointed_out() {
+    let folder = folder_with(&[
+        ("bare", "JobID|Submit|Start|End\n1|100|100|160\n"),
+        ("full", "JobID|Submit|Start|End|NCPUS\n1|100|100|160|4\n"),
+    ]);
+    for options in ["--from bare full", "--from full bare"] {
+        assert_eq!(column(&jobs(folder.path(), options, ""), "cpus"), [4]);
+    }
+    assert!(said(&foretime(folder.path(), "report --from bare full")).contains("Name it first"));
+}
+
+#[test]
+fn what_a_history_does_not_say_is_not_shown_as_zero_or_never() {
+    let text = format!("{HEADER}{}{}", done(1), row(2, "Unknown", "RUNNING"));
+    let folder = folder_with(&[("dump", &text)]);
+    let print = |line| printed(foretime(folder.path(), line));
+    let audit: Value = serde_json::from_str(&print("report --from dump --json")).unwrap();
+    assert_eq!(
+        audit["coverage"]["ran"],
+        serde_json::json!({"jobs": 2, "core_hours": null})
+    );
+    assert!(!print("report --from dump").contains("0 users"));
+    assert!(print("show 2 --from dump").contains("not on record"));
+}
+
+#[test]
+fn an_output_never_overwrites_the_history() {
+    let text = format!("{HEADER}{}", done(1));
+    let folder = folder_with(&[("dump", &text)]);
+    for line in [
+        "report --from dump --html ./dump",
+        "report --from . --html dump",
+        "evaluate dump --predictions dump",
+        "evaluate dump --plot dump",
+    ] {
+        assert!(said(&foretime(folder.path(), line).failure()).contains("another name"));
+    }
+    assert_eq!(
+        fs::read_to_string(folder.path().join("dump")).unwrap(),
+        text
+    );
+    for _ in 0..2 {
+        foretime(folder.path(), "report --from . --html audit.html").success();
+    }
+}
+
+#[test]
+fn predictions_into_a_closed_pipe_are_a_success() {
+    let folder = folder_with(&[("dump", &format!("{HEADER}{}", done(1)))]);
+    let (_, closed) = std::io::pipe().unwrap();
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_foretime"));
+    command.args(["evaluate", "dump", "--predictions", "/dev/stdout"]);
+    assert!(
+        command
+            .current_dir(&folder)
+            .stdout(closed)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+}
+
+#[test]
+fn sacct_is_looked_for_where_the_configuration_says() {
+    let script = format!("#!/bin/sh\nprintf '{HEADER}{}'\n", done(1));
+    let folder = folder_with(&[("sacct", &script)]);
+    fs::set_permissions(
+        folder.path().join("sacct"),
+        fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
+    let config = format!("slurm.bin_dir = {:?}", folder.path());
+    fs::write(folder.path().join("site.toml"), config).unwrap();
+    let options = "--sacct --since 2026-03-02 --until 2026-03-02T12:00 --config site.toml";
+    assert_eq!(
+        column(&jobs(folder.path(), options, "").success(), "job"),
+        ["1"]
+    );
 }

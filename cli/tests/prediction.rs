@@ -13,7 +13,7 @@ struct Site(TempDir);
 
 impl Site {
     fn new() -> Self {
-        let mut history = "JobID|User|JobName|Partition|Submit|Start|End|ElapsedRaw|Timelimit|ReqCPUS|State|MaxRSS|TotalCPU\n".to_owned();
+        let mut history = "JobID|User|JobName|Partition|Submit|Start|End|ElapsedRaw|Timelimit|ReqCPUS|State|NTasks|MaxRSS|TotalCPU\n".to_owned();
         for id in 1..=100 {
             let (who, run, cpus) = match id % 2 {
                 1 => ("u1|align|short", 600, 1),
@@ -22,7 +22,7 @@ impl Site {
             let submit = 1_700_000_000 + 3600 * id;
             let (start, end) = (submit + 5, submit + 5 + run);
             history += &format!(
-                "{id}|{who}|{submit}|{start}|{end}|{run}|01:00:00|{cpus}|COMPLETED|2G|00:09:00\n"
+                "{id}|{who}|{submit}|{start}|{end}|{run}|01:00:00|{cpus}|COMPLETED|1|2G|00:09:00\n"
             );
         }
         let site = Self(TempDir::new().unwrap());

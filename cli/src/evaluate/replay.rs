@@ -63,7 +63,7 @@ pub fn wanted(target: Target) -> &'static str {
             "finished job with a start and a run time; from sacct, ask for Submit, Start, End and Elapsed"
         }
         Target::Memory => {
-            "finished job with its peak memory; from sacct, ask for MaxRSS and leave out -X"
+            "finished job with its peak memory; from sacct, ask for MaxRSS and TRESUsageInTot, and leave out -X"
         }
         Target::CpuTime => {
             "finished job with its CPU time; from sacct, ask for TotalCPU and leave out -X"

@@ -8,13 +8,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use clap::{Args, ValueEnum};
-use foretime_history::{DateOrder, Options, Summary};
+use foretime_config::Config;
+use foretime_history::{DateOrder, Options, Summary, Telling};
 use foretime_job::{Job, Printable, UnixTime};
+use foretime_protocol::{Filter, Record};
+use foretime_slurm::Slurm;
 use jiff::tz::TimeZone;
 
 use pass::Pass;
 
 use crate::output::note;
+use crate::site::Site;
 
 const HEADING: &str = "Reading a history";
 
@@ -27,6 +31,8 @@ pub struct Input {
     files: Vec<PathBuf>,
     #[command(flatten)]
     reading: Reading,
+    #[arg(skip)]
+    slurm: Option<Slurm>,
 }
 
 /// A history that a command may read in place of asking the server.
@@ -81,35 +87,99 @@ fn zone(name: &str) -> Result<TimeZone, String> {
     TimeZone::get(name).map_err(|_| "not a time zone such as UTC or Europe/Paris".to_owned())
 }
 
+/// Reading a history needs no configuration, so one that cannot be read is passed over.
+fn slurm(config: anyhow::Result<Config>) -> Slurm {
+    let config =
+        config.inspect_err(|error| note!("foretime: {error:#}; looking for sacct on PATH"));
+    Slurm::new(config.ok().and_then(|config| config.slurm.bin_dir))
+}
+
 impl OptionalInput {
     /// `None` where the command should ask the server.
     pub fn given(&self) -> Option<Input> {
         (!self.from.is_empty() || self.reading.sacct).then(|| Input {
             files: self.from.clone(),
             reading: self.reading.clone(),
+            slurm: None,
         })
     }
 }
 
 impl Input {
+    /// Has `--sacct` look for Slurm where the command's `--config` says.
+    pub fn at(mut self, site: &Site) -> Self {
+        self.slurm = self.reading.sacct.then(|| slurm(site.config()));
+        self
+    }
+
     /// Reads the whole history into memory.
     pub fn load(&self) -> anyhow::Result<History> {
-        let mut jobs = Vec::new();
-        self.for_each(|job| {
-            jobs.push(job);
+        self.load_matching(&Filter::default())
+    }
+
+    /// Of a run that several dumps tell of, keeps the fullest telling.
+    pub fn load_matching(&self, filter: &Filter) -> anyhow::Result<History> {
+        let mut kept: Vec<Telling> = Vec::new();
+        self.for_each_telling(|told| {
+            let record = Record::from(told.job);
+            if filter.matches(&record) {
+                let told = Telling {
+                    job: record.job,
+                    ..told
+                };
+                let place = match told.is_repeat {
+                    true => kept.binary_search_by_key(&told.run, |kept| kept.run),
+                    false => Err(kept.len()),
+                };
+                match place {
+                    Ok(place) if told.is_fuller_than(&kept[place]) => kept[place] = told,
+                    Ok(_) => {}
+                    Err(place) => kept.insert(place, told),
+                }
+            }
             Ok(())
         })?;
+        let mut jobs: Vec<_> = kept.into_iter().map(|told| told.job).collect();
         // A job is several hundred bytes, so this sorts keys and moves each job only once.
         jobs.sort_by_cached_key(|job| job.submission.at);
         Ok(History { jobs })
     }
 
-    /// Hands each run to `each` once, then prints the summary on standard error.
-    pub fn for_each(&self, each: impl FnMut(Job) -> anyhow::Result<()>) -> anyhow::Result<Summary> {
+    /// Hands each run to `each` once, as it is first told, and holds none.
+    pub fn for_each(
+        &self,
+        mut each: impl FnMut(Job) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Summary> {
+        let mut has_lost = false;
+        let summary = self.for_each_telling(|told| {
+            has_lost |= told.is_repeat;
+            if told.is_repeat {
+                Ok(())
+            } else {
+                each(told.job)
+            }
+        })?;
+        if has_lost {
+            note!("A later dump says more of some runs than the one that was used. Name it first.");
+        }
+        Ok(summary)
+    }
+
+    /// Hands on all that is new, then prints the summary on standard error.
+    pub fn for_each_telling(
+        &self,
+        each: impl FnMut(Telling) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Summary> {
         let mut pass = Pass::new(self.reading.options(), each);
         pass.read_files(&self.files)?;
         if let Some(since) = self.reading.since {
-            pass.read_sacct(since, self.reading.until.unwrap_or_else(UnixTime::now))?;
+            let by_default = || slurm(Config::load(None).map_err(Into::into));
+            let slurm = self.slurm.clone().unwrap_or_else(by_default);
+            pass.read_sacct(
+                &slurm,
+                since,
+                self.reading.until.unwrap_or_else(UnixTime::now),
+            )?;
         }
         let summary = pass.finish()?;
         note!("{summary}");

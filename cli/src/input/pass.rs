@@ -1,11 +1,10 @@
-//! One reading of all a command's sources, in which each run comes out once.
+//! One reading of all a command's sources, in which no run is told of twice in vain.
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::bail;
-use foretime_config::Config;
-use foretime_history::{Distinct, Example, Options, Problem, Reason, Skipped, Summary};
+use foretime_history::{Distinct, Example, Options, Problem, Reason, Skipped, Summary, Telling};
 use foretime_job::{Job, Printable, UnixTime};
 use foretime_slurm::Slurm;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -21,7 +20,7 @@ pub struct Pass<F> {
     failure: Option<anyhow::Error>,
 }
 
-impl<F: FnMut(Job) -> anyhow::Result<()>> Pass<F> {
+impl<F: FnMut(Telling) -> anyhow::Result<()>> Pass<F> {
     pub fn new(options: Options, each: F) -> Self {
         Self {
             options,
@@ -36,7 +35,7 @@ impl<F: FnMut(Job) -> anyhow::Result<()>> Pass<F> {
         self.failure = self
             .distinct
             .admit(job)
-            .and_then(|job| (self.each)(job).err());
+            .and_then(|told| (self.each)(told).err());
         match self.failure {
             Some(_) => ControlFlow::Break(()),
             None => ControlFlow::Continue(()),
@@ -55,45 +54,53 @@ impl<F: FnMut(Job) -> anyhow::Result<()>> Pass<F> {
             None => progress(0, "{spinner} {bytes}")?,
         };
         let options = self.options.clone();
+        let mut first_stray = None;
         for file in &files {
             let (origin, source) = file.open()?;
-            let source = bar.wrap_read(source);
-            match foretime_history::read(source, &origin, &options, |job| self.take(job)) {
+            let mut has_jobs = false;
+            let read = foretime_history::read(bar.wrap_read(source), &origin, &options, |job| {
+                has_jobs = true;
+                self.take(job)
+            });
+            match read {
                 Ok(summary) => self.add(summary)?,
-                Err(error) if file.in_folder && matches!(error.problem, Problem::UnknownFormat) => {
-                    let detail = "no line of it was recognised".to_owned();
+                Err(error) if file.in_folder && !has_jobs && error.problem.may_be_no_history() => {
                     let example = || Example {
                         origin,
                         line: None,
-                        detail,
+                        detail: gist(&error.problem),
                     };
                     self.summary.skip(Reason::NotAHistory, example);
+                    first_stray.get_or_insert(error);
                 }
                 Err(error) => return Err(error.into()),
             }
         }
-        if self.summary.formats.is_empty() && self.summary.skipped_for(Reason::NotAHistory) > 0 {
-            bail!(
-                "{}: {}",
-                Printable(&paths[0].to_string_lossy()),
-                Problem::UnknownFormat
-            );
+        match (first_stray, paths.first()) {
+            (Some(error), _) if self.summary.jobs == 0 => Err(error.into()),
+            (_, Some(path)) if self.summary.formats.is_empty() => {
+                bail!(
+                    "{}: there is nothing in it",
+                    Printable(&path.to_string_lossy())
+                )
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
-    pub fn read_sacct(&mut self, since: UnixTime, until: UnixTime) -> anyhow::Result<()> {
+    pub fn read_sacct(
+        &mut self,
+        slurm: &Slurm,
+        since: UnixTime,
+        until: UnixTime,
+    ) -> anyhow::Result<()> {
         if since > until {
             bail!("--since {since} is later than {until}, where the reading would stop");
         }
         let template = "{bar:30} sacct up to {msg}, {eta} left";
         let bar = progress(until.since(since).0.into(), template)?.with_message(since.to_string());
         bar.tick();
-        // Reading a history needs no configuration, so one that cannot be read is passed over.
-        let bin_dir = Config::load(None)
-            .ok()
-            .and_then(|config| config.slurm.bin_dir);
-        for window in Slurm::new(bin_dir).accounting(since, until) {
+        for window in slurm.accounting(since, until) {
             let window = window?;
             let _ = window.jobs.into_iter().try_for_each(|job| self.take(job));
             self.add(window.summary)?;
@@ -118,6 +125,13 @@ impl<F: FnMut(Job) -> anyhow::Result<()>> Pass<F> {
         self.distinct.into_open().try_for_each(self.each)?;
         Ok(self.summary)
     }
+}
+
+/// The first sentence, without the advice.
+fn gist(problem: &Problem) -> String {
+    let text = problem.to_string();
+    let end = [". ", ": it reads"].iter().find_map(|end| text.find(end));
+    text[..end.unwrap_or(text.len())].to_owned()
 }
 
 /// A bar on standard error, if that is a terminal, which is gone once it is dropped.

@@ -72,14 +72,15 @@ fn oldest_first(
     selection: &Selection,
     each: &mut dyn FnMut(Record) -> io::Result<()>,
 ) -> anyhow::Result<()> {
-    if selection.input.given().is_none() {
+    let Some(input) = selection.input.given() else {
         return selection.for_each(|record| Ok(each(record)?));
-    }
-    let mut jobs = Vec::new();
-    selection.for_each(|record| {
-        jobs.push(record.job);
-        Ok(())
-    })?;
-    jobs.sort_by_cached_key(|job| job.submission.at);
-    Ok(jobs.into_iter().map(Record::from).try_for_each(each)?)
+    };
+    let history = input
+        .at(&selection.site)
+        .load_matching(&selection.filter()?)?;
+    Ok(history
+        .jobs
+        .into_iter()
+        .map(Record::from)
+        .try_for_each(each)?)
 }

@@ -88,7 +88,7 @@ impl Selection {
     ) -> anyhow::Result<()> {
         let filter = self.filter()?;
         if let Some(input) = self.input.given() {
-            input.for_each(|job| {
+            input.at(&self.site).for_each(|job| {
                 Some(Record::from(job))
                     .filter(|record| filter.matches(record))
                     .map_or(Ok(()), &mut each)

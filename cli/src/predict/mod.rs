@@ -59,7 +59,7 @@ pub fn run(_: Args) -> Result<()> {
     let mut submission = describe(&args.words)?;
     submission.user = args.user.as_deref().unwrap_or_default().into();
     let explanation = match args.input.given() {
-        Some(input) => from_history(&input, submission.clone())?,
+        Some(input) => from_history(&input.at(&args.site), submission.clone())?,
         None => {
             let answer = args.site.client()?.call(&Explain {
                 submission: submission.clone(),

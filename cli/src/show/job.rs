@@ -155,10 +155,12 @@ fn estimated(estimate: &Estimate) -> String {
 
 fn ran(job: &Job) -> String {
     let Some(run) = job.run else {
-        return if job.state == State::Pending {
-            "not yet"
-        } else {
-            "never"
+        return match (job.state, job.start) {
+            (State::Pending, _) => "not yet",
+            (State::Cancelled, None) => "never",
+            (State::Running, _) => "so far, for a time that is not on record",
+            (_, Some(_)) => "for a time that is not on record",
+            (_, None) => "no start on record",
         }
         .to_owned();
     };

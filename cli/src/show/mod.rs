@@ -67,20 +67,13 @@ fn find(id: &Name, args: &Args) -> anyhow::Result<Vec<Detail>> {
         ids: vec![id.clone()],
         ..Filter::default()
     };
-    let mut details = Vec::new();
-    input.for_each(|job| {
-        let record = Record::from(job);
-        if filter.matches(&record) {
-            details.push(Detail {
-                record,
-                changes: Vec::new(),
-                profile: None,
-            });
-        }
-        Ok(())
-    })?;
-    details.sort_by_key(|detail| detail.record.job.submission.at);
-    Ok(details)
+    let jobs = input.at(&args.site).load_matching(&filter)?.jobs;
+    let detail = |job| Detail {
+        record: Record::from(job),
+        changes: Vec::new(),
+        profile: None,
+    };
+    Ok(jobs.into_iter().map(detail).collect())
 }
 
 #[derive(Serialize)]

@@ -6,5 +6,6 @@ mod answers;
 mod clients;
 mod faults;
 mod harness;
+mod import;
 mod keeping;
 mod predict;

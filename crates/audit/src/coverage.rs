@@ -5,16 +5,29 @@ use serde::Serialize;
 
 use crate::run::Run;
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Amount {
     pub jobs: u64,
-    pub core_hours: f64,
+    /// The sum of those that are known. `None` in place of a zero that leaves a job out.
+    pub core_hours: Option<f64>,
+}
+
+impl Default for Amount {
+    fn default() -> Self {
+        Self {
+            jobs: 0,
+            core_hours: Some(0.0),
+        }
+    }
 }
 
 impl Amount {
-    pub fn add(&mut self, core_hours: f64) {
+    pub fn add(&mut self, core_hours: Option<f64>) {
         self.jobs += 1;
-        self.core_hours += core_hours;
+        self.core_hours = match (self.core_hours, core_hours) {
+            (Some(sum), Some(more)) => Some(sum + more),
+            (sum, more) => sum.or(more).filter(|hours| *hours > 0.0),
+        };
     }
 }
 
@@ -23,7 +36,7 @@ pub struct Coverage {
     pub all: Amount,
     /// Those that started. The rest of these figures count among them.
     pub ran: Amount,
-    /// Those whose record gives no number of CPUs, so that they add no core-hours.
+    /// Those whose record gives no number of CPUs or no run time, so that they add no core-hours.
     pub without_cpus: u64,
     /// Those that an agent reported on.
     pub measured: Amount,
@@ -45,10 +58,12 @@ pub struct Outcome {
 
 impl Coverage {
     pub fn add(&mut self, run: &Run) {
-        let (job, core_hours) = (&run.record.job, run.core_hours.unwrap_or(0.0));
+        let job = &run.record.job;
+        let has_run = job.run.is_some() || job.start.is_some();
+        let core_hours = if has_run { run.core_hours } else { Some(0.0) };
         self.all.add(core_hours);
         self.outcome(job.state).add(core_hours);
-        if job.run.is_none() {
+        if !has_run {
             return;
         }
         self.ran.add(core_hours);

@@ -1,6 +1,6 @@
 //! What can be told from one record.
 
-use foretime_job::{Bytes, Class, Cpus, Seconds, UnixTime};
+use foretime_job::{Bytes, Class, Seconds, UnixTime};
 use foretime_protocol::Record;
 
 use crate::Options;
@@ -79,10 +79,6 @@ pub fn memory_used(record: &Record) -> Option<Bytes> {
         .zip(job.submission.nodes)
     {
         Some((peak, nodes)) => Some(Bytes(peak).times(nodes)),
-        // Slurm accounts the peak of one task, which is the job's only if it has no other.
-        None => job
-            .usage
-            .peak_memory
-            .filter(|_| job.cpus() == Some(Cpus(1))),
+        None => job.usage.peak_memory,
     }
 }

@@ -161,7 +161,7 @@ impl Dimension {
 
 impl Group {
     fn add(&mut self, stretch: &Stretch, bins: &Bins) {
-        self.amount.add(stretch.core_hours);
+        self.amount.add(Some(stretch.core_hours));
         self.classes[stretch.kind] += stretch.core_hours;
         if stretch.core_hours > 0.0 {
             for (bin, share) in bins.spread(stretch.from, stretch.to) {

@@ -22,6 +22,16 @@ impl Error {
     }
 }
 
+impl Problem {
+    /// Whether the source may be something else than a history, as against a damaged one.
+    pub fn may_be_no_history(&self) -> bool {
+        !matches!(
+            self,
+            Self::Io(_) | Self::TooLong { .. } | Self::AmbiguousDate { .. }
+        )
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
     #[error(transparent)]

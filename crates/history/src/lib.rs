@@ -21,12 +21,12 @@ use std::path::Path;
 use foretime_job::Job;
 
 pub use dates::parse_date;
-pub use distinct::Distinct;
+pub use distinct::{Distinct, Telling};
 pub use error::{Error, Problem};
 pub use format::Format;
 pub use options::{DateOrder, Options};
 pub use slurm::SACCT_FORMAT;
-pub use summary::{Example, Facts, Reason, Skipped, Summary};
+pub use summary::{Caveat, Example, Facts, Reason, Skipped, Summary};
 
 use sink::{Halt, Sink};
 use text::Text;

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use foretime_job::Job;
 
-use crate::{Example, Problem, Reason, Summary};
+use crate::{Caveat, Example, Problem, Reason, Summary};
 
 /// Why a reader ends before its input does.
 pub(crate) enum Halt {
@@ -45,11 +45,21 @@ impl<'a> Sink<'a> {
     }
 
     pub fn skip(&mut self, reason: Reason, line: impl Into<Option<u64>>, detail: impl Display) {
-        self.summary.skip(reason, || Example {
-            origin: self.origin.to_owned(),
-            line: line.into(),
-            detail: excerpt(&detail.to_string()),
-        });
+        self.summary
+            .skip(reason, || example(self.origin, line.into(), detail));
+    }
+
+    pub fn warn(&mut self, caveat: Caveat, line: impl Into<Option<u64>>, detail: impl Display) {
+        let first = self.summary.caveats.entry(caveat);
+        first.or_insert_with(|| example(self.origin, line.into(), detail));
+    }
+}
+
+fn example(origin: &str, line: Option<u64>, detail: impl Display) -> Example {
+    Example {
+        origin: origin.to_owned(),
+        line,
+        detail: excerpt(&detail.to_string()),
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Summary {
     pub skipped: BTreeMap<Reason, Skipped>,
     /// Columns that a table was read without, though estimates are much poorer for it.
     pub lacking: BTreeSet<&'static str>,
+    /// What was read, but perhaps not as it was meant, each with where it was first seen.
+    pub caveats: BTreeMap<Caveat, Example>,
     /// The zone that local times were taken to be in, if there were any.
     pub time_zone: Option<String>,
     #[serde(skip)]
@@ -57,6 +59,14 @@ pub enum Reason {
     ArrayParent,
     /// A PBS record of something other than a job's end.
     NotAnEnd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Caveat {
+    UnreadColumns,
+    UnknownState,
+    NoSeconds,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -114,6 +124,9 @@ impl Summary {
         self.jobs += other.jobs;
         self.steps += other.steps;
         self.lacking.extend(other.lacking);
+        for (caveat, first) in other.caveats {
+            self.caveats.entry(caveat).or_insert(first);
+        }
         self.time_zone = self.time_zone.take().or(other.time_zone);
         for (reason, more) in other.skipped {
             let skipped = self.skipped.entry(reason).or_default();
@@ -142,6 +155,19 @@ impl fmt::Display for Reason {
             Self::PartialRun => "a slice of a job that another line sums up",
             Self::ArrayParent => "an array as a whole, whose tasks have their own records",
             Self::NotAnEnd => "an event other than a job's end",
+        })
+    }
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::UnreadColumns => "Some names in --columns are misspelt, or of no use to foretime",
+            Self::UnknownState => "Jobs in a state that Slurm does not have are taken as unknown",
+            Self::NoSeconds => {
+                "Submit times have lost their seconds, so a run that is also read or imported from \
+                 sacct's own output counts twice"
+            }
         })
     }
 }
@@ -179,10 +205,17 @@ impl fmt::Display for Summary {
                 "row"
             };
             write!(f, "\nSkipped {}: {reason}", Count(skipped.rows, unit))?;
-            let shown = if reason.is_fault() { EXAMPLES } else { 1 };
+            let shown = if reason.is_fault() || *reason == Reason::NotAHistory {
+                EXAMPLES
+            } else {
+                1
+            };
             for example in skipped.first.iter().take(shown) {
                 write!(f, "\n  {example}")?;
             }
+        }
+        for (caveat, first) in &self.caveats {
+            write!(f, "\n{caveat}\n  {first}")?;
         }
         if !self.lacking.is_empty() {
             let columns = Vec::from_iter(self.lacking.iter().copied()).join(", ");

@@ -192,7 +192,7 @@ impl<'a> Row<'a> {
             return Usage::default();
         }
         let cpus = self.cpus(Field::AllocatedCpus);
-        let cpu_time = self.known(Field::CpuTimePerCpu).zip(cpus);
+        let cpu_time = self.positive(Field::CpuTimePerCpu).zip(cpus);
         Usage {
             cpu_s: cpu_time.map(|(each, cpus)| each * f64::from(cpus.0)),
             peak_memory: over_all(self.positive(Field::UsedKibPerCpu), cpus),

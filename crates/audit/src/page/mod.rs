@@ -10,6 +10,7 @@ use foretime_report::number::{compact, count, percent};
 use foretime_report::{Color, Page, Series};
 
 use crate::Audit;
+use crate::coverage::Amount;
 
 /// Names are cut here, so that no job can blow up the page.
 const LONGEST_NAME: usize = 48;
@@ -102,6 +103,14 @@ fn hours(hours: f64) -> String {
         100.0.. => count(hours.round() as u64),
         _ => compact(hours),
     }
+}
+
+fn hours_and_share(part: Amount, whole: Amount) -> [String; 2] {
+    let both = part.core_hours.zip(whole.core_hours);
+    [
+        or_dash(part.core_hours.map(hours)),
+        or_dash(both.map(|(part, whole)| share(part, whole))),
+    ]
 }
 
 fn bytes(bytes: f64) -> String {

@@ -5,7 +5,7 @@ use foretime_report::number::{compact, count, percent};
 use foretime_report::{Figure, Section, Table};
 
 use super::waste::used;
-use super::{bytes, hours, jobs, name, share};
+use super::{bytes, hours, hours_and_share, jobs, name, share};
 use crate::Audit;
 use crate::application::Application;
 use crate::coverage::Amount;
@@ -61,13 +61,14 @@ fn figures(audit: &Audit) -> [Option<Figure>; 6] {
             Figure::new("Jobs", count(coverage.all.jobs))
                 .detail(format!("{} ran", count(coverage.ran.jobs))),
         ),
-        Some(
-            Figure::new("Core-hours", compact(coverage.all.core_hours)).detail(format!(
+        Some(match coverage.all.core_hours {
+            Some(hours) => Figure::new("Core-hours", compact(hours)).detail(format!(
                 "by {} user{}",
                 count(users),
                 if users == 1 { "" } else { "s" }
             )),
-        ),
+            None => Figure::new("Core-hours", "-").detail("not on record"),
+        }),
         Some(measured.detail("of the jobs that ran")),
         waste.idle.as_ref().map(|idle| {
             Figure::new("CPUs used", used(idle.total))
@@ -124,11 +125,11 @@ fn findings(audit: &Audit) -> [Option<String>; 5] {
             )
         }),
         timeouts.map(|outcome| {
-            format!(
-                "Timed out: {}, after {} core-hours.",
-                jobs(outcome.amount.jobs),
-                hours(outcome.amount.core_hours)
-            )
+            let jobs = jobs(outcome.amount.jobs);
+            match outcome.amount.core_hours {
+                Some(spent) => format!("Timed out: {jobs}, after {} core-hours.", hours(spent)),
+                None => format!("Timed out: {jobs}."),
+            }
         }),
     ]
 }
@@ -146,12 +147,13 @@ pub fn coverage(audit: &Audit) -> Option<Section> {
     coverage.by_state.first()?;
     let table = |heading| Table::new([heading, ">Jobs", ">Share", ">Core-hours", ">Share"]);
     let row = |label: &str, amount: Amount, whole: Amount| {
+        let [hours, share_of_hours] = hours_and_share(amount, whole);
         [
             label.to_owned(),
             count(amount.jobs),
             share(amount.jobs as f64, whole.jobs as f64),
-            hours(amount.core_hours),
-            share(amount.core_hours, whole.core_hours),
+            hours,
+            share_of_hours,
         ]
     };
     let seen = [
@@ -171,7 +173,7 @@ pub fn coverage(audit: &Audit) -> Option<Section> {
     Some(match coverage.without_cpus {
         0 => section,
         some => section.note(format!(
-            "The core-hours leave out {} with no CPU count on record.",
+            "The core-hours leave out {} with no CPU count or run time on record.",
             jobs(some)
         )),
     })

@@ -4,7 +4,7 @@ use foretime_job::Class;
 use foretime_report::number::count;
 use foretime_report::{Axis, Bars, Chart, Color, Plot, Section, Series, Table};
 
-use super::{Medium, class_series, hours, name, share};
+use super::{Medium, class_series, hours_and_share, name};
 use crate::Audit;
 use crate::usage::{Breakdown, Group, kinds};
 
@@ -79,9 +79,8 @@ impl Sections<'_> {
         let headings = [heading, ">Jobs", ">Core-hours", ">Share"].into_iter();
         let mut table = Table::new(headings.chain(in_terminal.then_some("Over time")));
         for (name, group) in groups {
-            let core_hours = group.amount.core_hours;
-            let share = share(core_hours, self.audit.coverage.all.core_hours);
-            let cells = [name, count(group.amount.jobs), hours(core_hours), share].into_iter();
+            let [hours, share] = hours_and_share(group.amount, self.audit.coverage.all);
+            let cells = [name, count(group.amount.jobs), hours, share].into_iter();
             table.row(cells.chain(in_terminal.then(|| sparkline(&group.over_time))));
         }
         table

@@ -32,7 +32,7 @@ fn only_the_part_of_a_job_within_the_period_counts() {
         ..options()
     };
     let audit = audit_with(period, [job(3, 0, 8), job(5, 7, 8)]);
-    assert_eq!(audit.coverage.all.core_hours, 12.0);
+    assert_eq!(audit.coverage.all.core_hours, Some(12.0));
     assert_eq!((audit.start, audit.end), (Some(hour(2)), Some(hour(6))));
 }
 
@@ -94,7 +94,7 @@ fn a_job_that_failed_early_is_no_over_request() {
 }
 
 #[test]
-fn one_tasks_peak_memory_does_not_judge_a_parallel_job() {
+fn accounted_peak_memory_judges_a_parallel_job_too() {
     let with_memory = |cpus| {
         changed(job(cpus, 0, 1), |r| {
             (r.job.submission.memory, r.job.usage.peak_memory) =
@@ -106,7 +106,7 @@ fn one_tasks_peak_memory_does_not_judge_a_parallel_job() {
         .memory_requests
         .unwrap()
         .total;
-    assert_eq!((total.jobs, total.amount), (1, 7.0));
+    assert_eq!((total.jobs, total.amount), (2, 14.0));
 }
 
 #[test]
@@ -227,7 +227,7 @@ fn times_beyond_the_calendar_leave_the_sums_standing() {
         (r.job.start, r.job.end) = (Some(UnixTime(1 << 50)), None)
     });
     let audit = audit([far, job(1, 0, 1)]);
-    assert_eq!(audit.usage.by_user.top[0].amount.core_hours, 2.0);
+    assert_eq!(audit.usage.by_user.top[0].amount.core_hours, Some(2.0));
     assert!(!audit.page("", Medium::Html).to_string().contains("NaN"));
 }
 

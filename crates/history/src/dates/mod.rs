@@ -44,8 +44,9 @@ pub(crate) enum DateError {
 pub(crate) struct Calendar {
     zone: TimeZone,
     order: Option<DateOrder>,
-    counts_days: bool,
     used_zone: bool,
+    /// Whether the last date that was read had no seconds.
+    pub lacks_seconds: bool,
 }
 
 impl Calendar {
@@ -53,8 +54,8 @@ impl Calendar {
         Self {
             zone: options.time_zone.clone().unwrap_or_else(TimeZone::system),
             order: options.date_order,
-            counts_days: false,
             used_zone: false,
+            lacks_seconds: false,
         }
     }
 
@@ -88,16 +89,23 @@ impl Calendar {
             Err(_) => {
                 let spelling = Spelling::read(text).ok_or(DateError::Unreadable)?;
                 let local = spelling.resolve(&mut self.order)?;
+                self.lacks_seconds = local.second() == 0 && text.matches(':').count() < 2;
                 self.place(local, spelling.offset)
             }
         };
         moment.map(Some).ok_or(DateError::Unreadable)
     }
 
-    /// Unix time in seconds or milliseconds, or a spreadsheet's days.
+    /// Unix time in seconds or milliseconds, a spreadsheet's days, or `YYYYMMDD[hhmmss]`. No job
+    /// is as old as those last two would be in Unix time.
     fn counted(&mut self, text: &str, number: f64) -> Option<Moment> {
-        if SERIAL_DAYS.contains(&number) && (self.counts_days || number.fract() > 0.0) {
-            self.counts_days = true;
+        self.lacks_seconds = false;
+        if let Some(local) = compact(text) {
+            self.lacks_seconds = text.len() == 8;
+            return self.place(local, None);
+        }
+        if SERIAL_DAYS.contains(&number) {
+            self.lacks_seconds = number.fract() == 0.0;
             let since = SignedDuration::from_secs((number * 86_400.0).round() as i64);
             return self.place(
                 date(1899, 12, 30).at(0, 0, 0, 0).checked_add(since).ok()?,
@@ -133,5 +141,17 @@ impl Calendar {
             early: at(early)?,
             late: at(late)?,
         })
+    }
+}
+
+/// `20260301` or `20260301080000`.
+fn compact(text: &str) -> Option<DateTime> {
+    let (day, clock) = text
+        .split_at_checked(8)
+        .filter(|_| text.starts_with("20"))?;
+    match clock.len() {
+        0 => day.parse().ok(),
+        6 => format!("{day}T{clock}").parse().ok(),
+        _ => None,
     }
 }

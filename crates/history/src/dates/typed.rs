@@ -2,6 +2,7 @@
 
 use foretime_job::{Seconds, UnixTime};
 use jiff::Timestamp;
+use jiff::civil::Date;
 
 use super::{Calendar, DateError};
 use crate::Options;
@@ -15,8 +16,8 @@ const UNITS: [(&str, u32); 6] = [
     ("years", 365 * 86_400),
 ];
 
-/// Reads `2026-03-01`, `2026-03-01T08:00`, `2026-03`, `2026`, Unix time, `now`, `today`,
-/// `yesterday`, `now-30days` or, for short, `30d`. The error says what to type instead.
+/// Reads `2026-03-01`, `2026-03-01T08:00`, `2026-03`, `2026`, sacct's `MMDD[YY]`, Unix time,
+/// `now`, `today`, `yesterday`, `now-30days` or, for short, `30d`. The error says what to type instead.
 pub fn parse_date(text: &str, now: UnixTime, options: &Options) -> Result<UnixTime, String> {
     let mut calendar = Calendar::new(options);
     let typed = text.trim().to_ascii_lowercase();
@@ -24,7 +25,7 @@ pub fn parse_date(text: &str, now: UnixTime, options: &Options) -> Result<UnixTi
         return Ok(at);
     }
     let whole = match typed.as_bytes() {
-        [b'1' | b'2', _, _, _] => format!("{typed}-01-01"),
+        [b'1', b'9', _, _] | [b'2', _, _, _] => format!("{typed}-01-01"),
         [_, _, _, _, b'-', _, _] => format!("{typed}-01"),
         [b'1' | b'2', _, _, _, _, _, _, _] if typed.parse::<u32>().is_ok() => {
             format!("{}-{}-{}", &typed[..4], &typed[4..6], &typed[6..])
@@ -50,7 +51,7 @@ fn relative(typed: &str, now: UnixTime, calendar: &mut Calendar) -> Option<UnixT
         .zone
         .to_datetime(Timestamp::from_second(now.0).ok()?)
         .date();
-    let mut midnight = |day: jiff::civil::Date| Some(calendar.place(day.into(), None)?.early);
+    let mut midnight = |day: Date| Some(calendar.place(day.into(), None)?.early);
     match typed {
         "now" => Some(now),
         "today" | "midnight" => midnight(today),
@@ -60,9 +61,23 @@ fn relative(typed: &str, now: UnixTime, calendar: &mut Calendar) -> Option<UnixT
             (Some(ago), _) => Some(now - span(ago)?),
             (_, Some(ahead)) => Some(now + span(ahead)?),
             _ if typed.ends_with(char::is_alphabetic) => Some(now - span(typed)?),
-            _ => None,
+            _ => midnight(month_and_day(typed, today)?),
         },
     }
+}
+
+/// `MMDD[YY]`. With no year, a month that is still to come is last year's.
+fn month_and_day(typed: &str, today: Date) -> Option<Date> {
+    let two = |at: usize| typed.get(at..at + 2)?.parse::<i8>().ok();
+    let (month, day) = (two(0)?, two(2)?);
+    let year = match typed.len() {
+        4 => today.year() - i16::from(month > today.month()),
+        6 => 2000 + i16::from(two(4)?),
+        _ => return None,
+    };
+    Date::new(year, month, day)
+        .ok()
+        .filter(|_| typed.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// A count and the start of a unit's name; with no unit, seconds.

@@ -141,8 +141,8 @@ fn usage(record: &Attributes) -> Usage {
     let memory = memory.and_then(|size| Bytes::parse(size, Bytes::BYTE).ok());
     let cpu_time = duration(record, "resources_used.cput").ok().flatten();
     Usage {
-        cpu_s: cpu_time.map(Seconds::as_f64),
         // Zero is what a job gets that ended before it was first polled.
+        cpu_s: cpu_time.filter(|time| time.0 > 0).map(Seconds::as_f64),
         peak_memory: memory.filter(|size| size.0 > 0),
         gpu_percent: None,
     }

@@ -56,6 +56,8 @@ pub(super) fn describe(row: &Row, calendar: &mut Calendar) -> Result<Job, Fault>
     }
     let cpus = counted.filter(|&cpus| cpus > 0).or(allocated.cpus());
     let ran = |_: &_| times.start.is_some();
+    let submission = submission(row, cpus, &allocated)?;
+    let has_one_cpu = cpus.map(Cpus).or(submission.cpus) == Some(Cpus(1));
     Ok(Job {
         cluster: row.name(Field::Cluster).unwrap_or_default(),
         id: id.into(),
@@ -63,7 +65,8 @@ pub(super) fn describe(row: &Row, calendar: &mut Calendar) -> Result<Job, Fault>
         array: id.split_once('_').map(|(array, _)| array.into()),
         submission: Submission {
             at: times.submit,
-            ..submission(row, cpus, &allocated)?
+            limit: times.limit,
+            ..submission
         },
         state,
         start: times.start,
@@ -77,7 +80,7 @@ pub(super) fn describe(row: &Row, calendar: &mut Calendar) -> Result<Job, Fault>
         node_list: node_list
             .filter(|list| !is_no_node(list) && !list.ends_with('+'))
             .map(Name::from),
-        usage: steps::usage(row),
+        usage: steps::usage(row, has_one_cpu),
         comment: comment(row),
     })
 }

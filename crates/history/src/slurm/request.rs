@@ -7,10 +7,9 @@ use foretime_job::{Bytes, Cpus, Submission};
 
 use super::field::Field;
 use super::row::{Fault, Row, count};
-use super::times;
 use super::tres::{Tres, size};
 
-/// All but its time.
+/// All but its time and its limit.
 pub(super) fn submission(
     row: &Row,
     allocated_cpus: Option<u32>,
@@ -56,7 +55,6 @@ pub(super) fn submission(
         memory: (asked.memory(Bytes::MIB))
             .or_else(|| requested_memory(row.get(Field::ReqMem)?, cpus, nodes))
             .or_else(|| allocated.memory(Bytes::MIB)),
-        limit: times::limit(row)?,
         ..Submission::default()
     };
     if let Some(line) = row.get(Field::SubmitLine) {

@@ -1,6 +1,6 @@
 //! Slurm measures steps, not jobs: a job's memory and processor time are in the rows after its own.
 
-use foretime_job::{Bytes, Job, Usage};
+use foretime_job::{Bytes, Cpus, Job, Usage};
 
 use super::field::Field;
 use super::row::{Row, count};
@@ -11,6 +11,8 @@ use super::tres::{Tres, size};
 pub(super) struct Gathering {
     pub job: Job,
     steps_cpu_s: Option<f64>,
+    /// Whether some step's memory is known of only one of its tasks.
+    lacks_memory: bool,
 }
 
 impl Gathering {
@@ -18,12 +20,15 @@ impl Gathering {
         Self {
             job,
             steps_cpu_s: None,
+            lacks_memory: false,
         }
     }
 
     /// Steps mostly run one after another, so the job's peak is that of its largest.
-    pub fn add_step(&mut self, step: &Row) {
-        let (job, step) = (&mut self.job.usage, usage(step));
+    pub fn add_step(&mut self, row: &Row) {
+        let step = usage(row, self.is_one_task(row));
+        self.lacks_memory |= step.peak_memory.is_none() && memory(row, Field::MaxRss).is_some();
+        let job = &mut self.job.usage;
         job.peak_memory = job.peak_memory.max(step.peak_memory);
         job.gpu_percent = job
             .gpu_percent
@@ -35,23 +40,42 @@ impl Gathering {
         }
     }
 
+    /// The steps with names, `batch` and `extern`, have one task on a node.
+    fn is_one_task(&self, step: &Row) -> bool {
+        let id = step.get(Field::JobId).or(step.get(Field::JobIdRaw));
+        let name = id.and_then(|id| id.split_once('.')).unwrap_or_default().1;
+        let has_one_node = self.job.submission.nodes.is_none_or(|nodes| nodes == 1);
+        self.job.cpus() == Some(Cpus(1)) || (has_one_node && name.starts_with(char::is_alphabetic))
+    }
+
     /// Where the job's own row has a processor time, it is already the sum over its steps.
     pub fn finish(mut self) -> Job {
         self.job.usage.cpu_s = self.job.usage.cpu_s.or(self.steps_cpu_s);
+        self.job.usage.peak_memory.take_if(|_| self.lacks_memory);
         self.job
     }
 }
 
-/// `MaxRSS` is that of one task, so it is the last resort.
-pub(super) fn usage(row: &Row) -> Usage {
+fn memory(row: &Row, field: Field) -> Option<Bytes> {
+    size(row.get(field)?, Bytes::BYTE)
+}
+
+/// `MaxRSS` is that of one task, so alone it is the peak only where there is no other.
+pub(super) fn usage(row: &Row, is_one_task: bool) -> Usage {
     let total = Tres::read(row.get(Field::UsageTotal));
-    let memory = |field| size(row.get(field)?, Bytes::BYTE);
-    let over_tasks = || Some(memory(Field::AveRss)?.times(count(row.get(Field::NTasks)?)?));
+    let over_tasks = || {
+        let (largest, tasks) = (
+            memory(row, Field::MaxRss),
+            row.get(Field::NTasks).and_then(count),
+        );
+        match memory(row, Field::AveRss).zip(tasks) {
+            Some((average, tasks)) => Some(average.times(tasks)).max(largest),
+            None => largest.filter(|_| is_one_task || tasks == Some(1)),
+        }
+    };
     Usage {
         cpu_s: row.get(Field::TotalCpu).and_then(cpu_seconds),
-        peak_memory: total
-            .memory(Bytes::BYTE)
-            .or_else(|| over_tasks().max(memory(Field::MaxRss))),
+        peak_memory: total.memory(Bytes::BYTE).or_else(over_tasks),
         gpu_percent: total
             .gpu_percent()
             .or_else(|| Tres::read(row.get(Field::UsageAverage)).gpu_percent()),

@@ -13,6 +13,48 @@ pub(super) struct Times {
     pub start: Option<UnixTime>,
     pub end: Option<UnixTime>,
     pub run: Option<Seconds>,
+    pub limit: Limit,
+}
+
+/// How to take a row's durations of two parts, such as `1:27`. To Slurm they are minutes and seconds,
+/// but a spreadsheet can drop the seconds.
+#[derive(Clone, Copy, PartialEq)]
+enum Pair {
+    HoursMinutes,
+    MinutesSeconds,
+}
+
+impl Pair {
+    /// sacct prints `Elapsed` with its hours, so one of two parts is hours if that fits `between`.
+    fn of(row: &Row, between: Option<Seconds>) -> Result<Self, Fault> {
+        let Some(elapsed) = row.get(Field::Elapsed).filter(|text| is_pair(text)) else {
+            return Ok(Self::MinutesSeconds);
+        };
+        let as_hours = Self::HoursMinutes.duration(elapsed);
+        match (as_hours.filter(|run| run.0 > 0), between) {
+            // Start and end may have lost their seconds too.
+            (Some(run), Some(between)) if run.0.saturating_sub(between.0) > 120 => {
+                Ok(Self::MinutesSeconds)
+            }
+            (Some(_), None) if row.get(Field::ElapsedRaw).is_none() => Err(Fault::Bad(format!(
+                "Elapsed {elapsed:?} could be h:mm or m:ss, and there is no Start and End to tell"
+            ))),
+            _ => Ok(Self::HoursMinutes),
+        }
+    }
+
+    fn duration(self, text: &str) -> Option<Seconds> {
+        let read = duration(text)?;
+        match self == Self::HoursMinutes && is_pair(text) {
+            true => read.0.checked_mul(60).map(Seconds),
+            false => Some(read),
+        }
+    }
+}
+
+fn is_pair(text: &str) -> bool {
+    let colons = text.bytes().filter(|&byte| byte == b':').count();
+    colons == 1 && !text.contains('-')
 }
 
 impl Times {
@@ -24,6 +66,11 @@ impl Times {
         let submit = submit?
             .ok_or_else(|| Fault::Bad("Submit is missing".to_owned()))?
             .early;
+        let longest = start
+            .zip(end)
+            .map(|(start, end)| end.late.since(start.early));
+        let pair = Pair::of(row, longest)?;
+        let duration = |text| pair.duration(text);
         let elapsed = match row.parse(Field::ElapsedRaw, "a number of seconds", count)? {
             Some(seconds) => Some(Seconds(seconds)),
             None => row.parse(Field::Elapsed, DURATION, duration)?,
@@ -63,6 +110,7 @@ impl Times {
             start,
             end,
             run: start.and(elapsed.or(between)),
+            limit: limit(row, pair)?,
         })
     }
 }
@@ -114,11 +162,14 @@ fn duration(text: &str) -> Option<Seconds> {
     Seconds::from_slurm(text).ok()
 }
 
-pub(super) fn limit(row: &Row) -> Result<Limit, Fault> {
+fn limit(row: &Row, pair: Pair) -> Result<Limit, Fault> {
     let read = |text: &str| match text.strip_suffix('+') {
         // A fixed width cuts `10-00:00:00` and `Partition_Limit` short.
         Some(cut) if cut.contains('-') => Limit::from_slurm(cut.trim_end_matches(':')).ok(),
         Some(cut) if cut.starts_with("Partition") => Some(Limit::Unset),
+        None if pair == Pair::HoursMinutes && is_pair(text) => {
+            Limit::from_slurm(&format!("{text}:00")).ok()
+        }
         _ => Limit::from_slurm(text).ok().or_else(|| {
             Some(Limit::Of(Seconds::from_minutes(
                 count(text).filter(|&minutes| minutes > 0)?,
@@ -134,11 +185,12 @@ pub(super) fn limit(row: &Row) -> Result<Limit, Fault> {
 }
 
 /// `TotalCPU`, which is `MM:SS.mmm` under an hour. Zero is what sacct prints when it has no steps
-/// to add up, so it is not a measurement.
+/// to add up, so it is not a measurement. With no fraction, `1:27` could as well be hours.
 pub(super) fn cpu_seconds(text: &str) -> Option<f64> {
     let point = text.find(['.', ',']).unwrap_or(text.len());
     let digits = text.get(point + 1..).unwrap_or_default();
     let fraction = match digits.len() {
+        0 if is_pair(text) => return None,
         0 => 0.0,
         places => f64::from(digits.parse::<u32>().ok()?) / 10f64.powi(places as i32),
     };

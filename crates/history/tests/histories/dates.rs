@@ -30,8 +30,13 @@ fn every_spelling_of_an_instant_gives_that_instant() {
         "2.3.26 08:00",
         "Mon, March 2, 2026 8:00",
         "46083.3333333333",
+        "20260302080000",
     ];
-    assert_eq!(submits(&spellings, &utc()), [MORNING; 11]);
+    assert_eq!(submits(&spellings, &utc()), [MORNING; 12]);
+    assert_eq!(
+        submits(&["46083", "20260302"], &utc()),
+        [MORNING - 8 * 3600; 2]
+    );
 }
 
 #[test]
@@ -80,11 +85,22 @@ fn dates_are_typed_as_for_sacct() {
         ("2026-03", -32),
         ("20260301", -32),
         ("2026", -1448),
+        ("0301", -32),
+        ("030126", -32),
+        ("1231", -1472),
         ("1772438400", 0),
     ] {
         assert_eq!(typed(text), Ok(hours), "{text}");
     }
-    for text in ["30", "", "soon", "2026-02-30", "now-3months", "1/2/2026"] {
+    for text in [
+        "30",
+        "1325",
+        "",
+        "soon",
+        "2026-02-30",
+        "now-3months",
+        "1/2/2026",
+    ] {
         assert!(typed(text).is_err(), "{text}");
     }
 }

@@ -160,3 +160,14 @@ fn a_log_gives_its_ends_and_counts_the_rest() {
         .map(|reason| summary.skipped_for(reason));
     assert_eq!(skipped, [2, 1, 1]);
 }
+
+#[test]
+fn a_cpu_time_of_zero_was_not_gathered() {
+    let job = parsed(&line(
+        "E",
+        "4.srv",
+        "",
+        "end=900 resources_used.cput=00:00:00",
+    ));
+    assert_eq!(job.usage.cpu_s, None);
+}

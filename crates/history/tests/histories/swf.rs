@@ -77,3 +77,8 @@ fn aleas_dialect_has_named_queues_and_memory_in_bytes() {
     );
     assert_eq!(job.usage, Default::default());
 }
+
+#[test]
+fn a_cpu_time_of_zero_was_not_gathered() {
+    assert_eq!(jobs(TRACE.replace("50.5", "0"))[0].usage.cpu_s, None);
+}

@@ -1,6 +1,6 @@
 //! The forms that sacct's table comes in, and what is said of its bad rows.
 
-use foretime_history::{Options, Reason};
+use foretime_history::{Caveat, Options, Reason};
 use foretime_job::{Bytes, Seconds, State};
 
 use crate::{ids, jobs, minutes, name, read, refusal, table, try_read, utc};
@@ -40,6 +40,14 @@ fn the_form_of_a_file_does_not_change_its_jobs() {
             format!("Jobs by user, from start to end\nsep=|\n\n{}", clean()),
         ),
         (
+            "title of columns",
+            format!("User, Account, Partition: all\n\n{}", clean()),
+        ),
+        (
+            "pasted command",
+            format!("$ sacct -P -o {}\n{}", HEADER.replace('|', ","), clean()),
+        ),
+        (
             "opened as one column",
             format!("{HEADER}\n\"{}\"\n", ROWS.trim().replace('\n', "\"\n\"")),
         ),
@@ -73,7 +81,7 @@ fn a_spreadsheets_csv_gives_the_same_jobs() {
 #[test]
 fn a_step_that_a_spreadsheet_took_for_a_number_is_still_a_step() {
     let jobs = jobs(
-        "JobID;User;Submit;Start;End;MaxRSS\n7;u1;100;100;160;\n7;;100;100;160;1M\n7,1;;100;100;160;3M\n",
+        "JobID;User;Submit;Start;End;NTasks;MaxRSS\n7;u1;100;100;160;;\n7;;100;100;160;1;1M\n7,1;;100;100;160;1;3M\n",
     );
     assert_eq!(
         (jobs.len(), jobs[0].usage.peak_memory),
@@ -217,4 +225,49 @@ fn bad_rows_are_counted_and_quoted_and_cost_no_other_row() {
 fn a_stray_line_that_is_joined_to_a_name_is_owned_up_to() {
     let (_, summary) = read(table("JobName", &["a\nTotal: 1"]));
     assert_eq!(summary.skipped_for(Reason::RestOfText), 1);
+}
+
+#[test]
+fn two_torn_rows_are_both_counted_though_they_add_up_to_one() {
+    let (jobs, summary) = read(
+        "JobID|JobName|State|Submit|Start|End\n2|b\n3|c|FAILED|100|100\n4|d|FAILED|100|100|160\n",
+    );
+    assert_eq!(
+        (ids(&jobs), summary.skipped_for(Reason::Malformed)),
+        (vec!["4"], 2)
+    );
+}
+
+#[test]
+fn start_and_end_tell_hours_and_minutes_from_minutes_and_seconds() {
+    let header = "JobID|Submit|Start|End|Elapsed|Timelimit|TotalCPU";
+    for (end, run, limit) in [(5320, 5220, 240), (187, 87, 4)] {
+        let job = &jobs(format!("{header}\n1|100|100|{end}|1:27|4:00|1:20\n"))[0];
+        assert_eq!(
+            (job.run, job.submission.limit, job.usage.cpu_s),
+            (Some(Seconds(run)), minutes(limit), None)
+        );
+    }
+    assert!(refusal("JobID|Submit|Start|Elapsed\n1|100|100|1:27\n").contains("h:mm or m:ss"));
+}
+
+#[test]
+fn what_may_have_been_misread_is_named() {
+    assert!(read(clean()).1.caveats.is_empty());
+    let columns = Some(vec![HEADER.replace("JobName", "JobNmae")]);
+    let rows = ROWS
+        .replace("COMPLETED", "COMPLETD")
+        .replace("T08:00:00", " 08:00");
+    let (jobs, summary) = try_read(rows, &Options { columns, ..utc() }).unwrap();
+    assert_eq!(jobs.len(), 2);
+    for (caveat, said) in [
+        (Caveat::UnreadColumns, "jobs.txt: JobNmae"),
+        (Caveat::UnknownState, "jobs.txt:1: State \"COMPLETD\""),
+        (Caveat::NoSeconds, "jobs.txt:1: Submit \"2026-03-02 08:00\""),
+    ] {
+        assert!(
+            summary.to_string().contains(&format!("{caveat}\n  {said}")),
+            "{summary}"
+        );
+    }
 }

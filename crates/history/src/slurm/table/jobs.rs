@@ -1,6 +1,6 @@
 //! Turns a table's rows into jobs, with their steps folded in.
 
-use foretime_job::Job;
+use foretime_job::{Job, State};
 
 use super::layout::Layout;
 use crate::dates::Calendar;
@@ -9,7 +9,7 @@ use crate::slurm::field::Field;
 use crate::slurm::job::describe;
 use crate::slurm::row::{Fault, OwnedRow, Row};
 use crate::slurm::steps::Gathering;
-use crate::{Options, Problem, Reason};
+use crate::{Caveat, Options, Problem, Reason};
 
 /// How many rows may wait for a date that tells day from month: 12 days of a busy site's.
 const MOST_WAITING: usize = 500_000;
@@ -62,7 +62,22 @@ impl Jobs {
             sink.job(previous.finish())?;
         }
         match describe(row, &mut self.calendar) {
-            Ok(job) => self.current = Some(Gathering::new(job)),
+            Ok(job) => {
+                if let Some(state) = row
+                    .get(Field::State)
+                    .filter(|_| job.state == State::Unknown)
+                {
+                    sink.warn(Caveat::UnknownState, line, format_args!("State {state:?}"));
+                }
+                // Submit is the last of a row's dates to be read.
+                if let Some(at) = row
+                    .get(Field::Submit)
+                    .filter(|_| self.calendar.lacks_seconds)
+                {
+                    sink.warn(Caveat::NoSeconds, line, format_args!("Submit {at:?}"));
+                }
+                self.current = Some(Gathering::new(job));
+            }
             Err(Fault::Bad(detail)) => sink.skip(Reason::BadValue, line, detail),
             Err(Fault::AmbiguousDate(date)) => {
                 self.ambiguity = Some(Problem::AmbiguousDate { line, date });

@@ -33,6 +33,9 @@ pub(super) enum Separation {
 impl Layout {
     /// `None` unless the line is a header. `below` is the next line, which may be its rule.
     pub fn of_header(line: &str, below: &str) -> Option<Self> {
+        if is_command(line) {
+            return None;
+        }
         let (separation, headings): (_, Vec<_>) = match (rule(below), delimiter(line)) {
             (Some(widths), _) => {
                 let headings = super::split::by_widths(line, &widths)
@@ -82,11 +85,7 @@ impl Layout {
 
     /// The layout of a table with no header, by the names given and its first lines.
     pub fn of_names(names: &[String], head: &str) -> Self {
-        let names = names
-            .iter()
-            .flat_map(|names| names.split(['|', ' ']))
-            .filter(|name| !name.is_empty());
-        let columns: Vec<_> = names.take(MOST_COLUMNS).map(Column::named).collect();
+        let columns: Vec<_> = each_name(names).map(Column::named).collect();
         let sample: Vec<_> = head
             .lines()
             .filter(|line| !line.trim().is_empty())
@@ -189,6 +188,17 @@ impl Layout {
             (self.has(Field::State), "State"),
         ])
     }
+}
+
+/// The names in `--columns`, which may have been pasted from a header.
+pub(super) fn each_name(lists: &[String]) -> impl Iterator<Item = &str> {
+    let names = lists.iter().flat_map(|names| names.split(['|', ' ']));
+    names.filter(|name| !name.is_empty()).take(MOST_COLUMNS)
+}
+
+/// The sacct command, pasted with its output. Its `--format` looks much like a header.
+pub(super) fn is_command(line: &str) -> bool {
+    line.contains("sacct -")
 }
 
 fn lacking(columns: impl IntoIterator<Item = (bool, &'static str)>) -> Vec<&'static str> {

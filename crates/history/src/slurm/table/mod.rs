@@ -10,11 +10,12 @@ mod split;
 
 use std::ops::Range;
 
+use super::field::Field;
 use crate::sink::{Halt, Sink};
 use crate::text::{LONGEST_RECORD, Text};
-use crate::{Options, Problem, Reason};
+use crate::{Caveat, Options, Problem, Reason};
 use jobs::Jobs;
-use layout::{Layout, rule};
+use layout::{Layout, each_name, is_command, rule};
 use record::{Belongs, Line, Record};
 use split::Splitter;
 
@@ -39,6 +40,13 @@ pub(crate) fn is_row(line: &str) -> bool {
 
 pub(crate) fn read(text: Text, options: &Options, sink: &mut Sink) -> Result<(), Halt> {
     let (layout, header_line) = first_layout(&text, options)?;
+    if let (Some(names), 0) = (&options.columns, header_line) {
+        let unread = each_name(names).filter(|name| Field::named(name).is_none());
+        let unread = unread.collect::<Vec<_>>().join(", ");
+        if !unread.is_empty() {
+            sink.warn(Caveat::UnreadColumns, None, unread);
+        }
+    }
     let mut table = Table::new(layout, options, sink)?;
     let mut lines = text.lines();
     let mut pieces = Vec::new();
@@ -64,11 +72,18 @@ pub(crate) fn read(text: Text, options: &Options, sink: &mut Sink) -> Result<(),
 fn first_layout(text: &Text, options: &Options) -> Result<(Layout, u64), Problem> {
     let lines: Vec<_> = text.first_lines().collect();
     let below = |place: usize| lines.get(place + 1).copied().unwrap_or_default();
-    let header = lines
+    let header_at =
+        |place: usize| Some((Layout::of_header(lines[place], below(place))?, place + 1));
+    let first = lines
         .iter()
         .enumerate()
         .take_while(|(_, line)| is_header(line) || !is_row(line) || options.columns.is_none())
-        .find_map(|(place, line)| Some((Layout::of_header(line, below(place))?, place + 1)));
+        .find_map(|(place, _)| header_at(place));
+    // A title can list columns too, so the header is the last one before any job.
+    let header = first.map(|first| {
+        let jobless = (first.1..lines.len()).take_while(|&place| !has_digits(lines[place]));
+        jobless.filter_map(header_at).last().unwrap_or(first)
+    });
     let (mut layout, header_line) = match (header, &options.columns) {
         (Some(found), _) => found,
         (None, Some(names)) => (Layout::of_names(names, text.head()), 0),
@@ -78,9 +93,14 @@ fn first_layout(text: &Text, options: &Options) -> Result<(Layout, u64), Problem
     Ok((layout, header_line as u64))
 }
 
-/// A header further down, where dumps were joined. No row of a job lacks digits.
+/// No row of a job lacks them.
+fn has_digits(line: &str) -> bool {
+    line.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+/// A header or a command further down, where dumps were joined.
 fn is_heading(line: &Line) -> bool {
-    !line.text.bytes().any(|byte| byte.is_ascii_digit()) && is_header(line.text)
+    !has_digits(line.text) && (is_header(line.text) || is_command(line.text))
 }
 
 struct Table {
@@ -179,11 +199,13 @@ impl Table {
         match self.splitter.row(text, &self.pieces) {
             Some(row) => self.jobs.take(&row, *first_line, sink)?,
             None => {
+                let first = text.lines().next().unwrap_or_default();
+                self.splitter.cut(first, &mut self.pieces);
                 let found = self.pieces.len();
                 sink.skip(
                     Reason::Malformed,
                     *first_line,
-                    format_args!("{found} values for {expected} columns: {text}"),
+                    format_args!("{found} values for {expected} columns: {first}"),
                 );
                 for (number, rest) in (*first_line..)
                     .zip(text.lines())

@@ -87,7 +87,7 @@ impl Splitter {
             && (!fits || self.expects_quotes() || record.contains("\"\"") || record.contains('\n'));
         let (text, cells) = if may_be_quoted && self.unquote(record) {
             (self.unquoted.as_str(), self.cells.as_slice())
-        } else if fits {
+        } else if fits && !self.is_two_rows(record, pieces) {
             (record, pieces)
         } else {
             let delimiter = match &self.layout.separation {
@@ -104,6 +104,16 @@ impl Splitter {
             }
         }
         Some(row)
+    }
+
+    /// Two torn rows can add up to the right number of values, but not to values in their places.
+    fn is_two_rows(&self, record: &str, pieces: &[Range<usize>]) -> bool {
+        let values = pieces.iter().map(|piece| &record[piece.clone()]);
+        matches!(self.layout.separation, Separation::Delimiter(_))
+            && record.contains('\n')
+            && values
+                .zip(&self.layout.columns)
+                .any(|(value, column)| !value.is_empty() && !column.admits(value))
     }
 
     /// Whether, read as CSV, the record has one cell for each column.
