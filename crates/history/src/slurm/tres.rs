@@ -10,6 +10,7 @@ pub(super) struct Tres<'a> {
     node: &'a str,
     mem: &'a str,
     gpu_percent: &'a str,
+    gpu_memory: &'a str,
     gpus: Option<u32>,
     /// The sum over `gres/gpu:a100` and the like, which some sites track in place of `gres/gpu`.
     typed_gpus: Option<u32>,
@@ -24,6 +25,7 @@ impl<'a> Tres<'a> {
                 ("node", amount) => tres.node = amount,
                 ("mem", amount) => tres.mem = amount,
                 ("gres/gpuutil", amount) => tres.gpu_percent = amount,
+                ("gres/gpumem", amount) => tres.gpu_memory = amount,
                 ("gres/gpu", amount) => tres.gpus = count(amount),
                 (name, amount) if name.starts_with("gres/gpu:") => {
                     let more = count(amount).unwrap_or(0);
@@ -52,11 +54,12 @@ impl<'a> Tres<'a> {
         size(self.mem, bare)
     }
 
+    /// Slurm writes zeros where it gathers nothing, as with MIG or without AutoDetect. So a use of
+    /// zero is believed only beside some GPU memory.
     pub fn gpu_percent(&self) -> Option<f32> {
-        self.gpu_percent
-            .parse()
-            .ok()
-            .filter(|percent| (0.0..1e9).contains(percent))
+        let was_gathered = size(self.gpu_memory, Bytes(1)).is_some();
+        let percent = self.gpu_percent.parse().ok()?;
+        ((0.0..1e9).contains(&percent) && (percent > 0.0 || was_gathered)).then_some(percent)
     }
 }
 
@@ -66,4 +69,18 @@ pub(super) fn size(text: &str, bare: Bytes) -> Option<Bytes> {
         return None;
     }
     Bytes::parse(text, bare).ok().filter(|size| size.0 > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gpu_use_of_zero_is_measured_only_beside_some_gpu_memory() {
+        let percent = |list| Tres::read(Some(list)).gpu_percent();
+        assert_eq!(percent("gres/gpuutil=0"), None);
+        assert_eq!(percent("gres/gpumem=0,gres/gpuutil=0"), None);
+        assert_eq!(percent("gres/gpumem=512M,gres/gpuutil=0"), Some(0.0));
+        assert_eq!(percent("gres/gpuutil=85"), Some(85.0));
+    }
 }
