@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use foretime_config::Config;
 use foretime_slurm::Slurm;
 use nix::unistd::{Uid, User};
+use sd_notify::NotifyState;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{error, info};
@@ -112,6 +113,7 @@ async fn listen(server: &Arc<Server>) -> Result<()> {
         tcp.local_addr()?,
         settings.run_dir.display()
     );
+    sd_notify::notify(&[NotifyState::Ready]).context("cannot tell systemd that it is ready")?;
     tokio::select! {
         _ = http::run(server.clone(), tcp, tokio::net::UnixListener::from_std(local)?) => {}
         _ = terminate.recv() => {}

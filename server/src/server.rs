@@ -33,6 +33,7 @@ const JOBS_PER_WRITE: usize = 1000;
 pub struct Server {
     pub config: Config,
     pub store: Store,
+    pub started: Instant,
     pub predictor: RwLock<Predictor>,
     pub learning: Progress,
     pub bulletin: Mutex<Bulletin>,
@@ -57,6 +58,7 @@ impl Server {
         Ok(Self {
             config,
             store,
+            started: Instant::now(),
             predictor: RwLock::default(),
             learning: Progress::default(),
             bulletin: Mutex::default(),

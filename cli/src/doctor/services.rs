@@ -12,6 +12,8 @@ use super::{Diagnosis, Level};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const NODES_NAMED: usize = 5;
+/// An agent that has lost the server tries again within this time.
+const TIME_TO_REPORT_S: u64 = 120;
 
 pub fn check_munge(diagnosis: &mut Diagnosis, config: &Config) {
     let socket = config.server.munge_socket.as_deref();
@@ -88,14 +90,18 @@ fn check_agents(diagnosis: &mut Diagnosis, status: &Status, cluster: Option<&Clu
         silent.remove(&agent.node);
     }
     let count = format!("{} of {nodes} nodes report", alive.len());
-    match silent.is_empty() && nodes > 0 {
-        true => diagnosis.find(Level::Ok, "agents", count),
-        false => diagnosis.find(
+    let (level, message) = match status.uptime_s {
+        _ if silent.is_empty() && nodes > 0 => (Level::Ok, count),
+        age @ ..TIME_TO_REPORT_S => (
             Level::Warning,
-            "agents",
-            format_args!("{count}; jobs are not measured on {}", some_of(&silent)),
+            format!("{count} so far; the server started only {age} s ago"),
         ),
-    }
+        _ => (
+            Level::Warning,
+            format!("{count}; jobs are not measured on {}", some_of(&silent)),
+        ),
+    };
+    diagnosis.find(level, "agents", message);
     let others: BTreeSet<_> = alive
         .iter()
         .filter(|agent| agent.health.version != VERSION)

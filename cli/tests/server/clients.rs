@@ -1,13 +1,33 @@
-//! Clients that stall, or send too much, or send nonsense.
+//! Clients that come early, or stall, or send too much, or send nonsense.
 
 use std::io::Write;
 use std::net::TcpStream;
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixDatagram, UnixStream};
+use std::time::Duration;
 
 use foretime_protocol::MAX_BODY;
 use foretime_protocol::socket::MAX_LINE;
 
-use crate::harness::{Server, exchange};
+use crate::harness::{FORETIME, Server, exchange};
+
+#[test]
+fn systemd_is_told_when_clients_may_come() {
+    let mut server = Server::new("");
+    let systemd = UnixDatagram::bind(server.path("notify")).unwrap();
+    systemd
+        .set_read_timeout(Some(Duration::from_secs(120)))
+        .unwrap();
+    let mut serve = server.command(FORETIME);
+    server.start_by(
+        serve
+            .arg("serve")
+            .env("NOTIFY_SOCKET", server.path("notify")),
+    );
+    let mut word = [0; 64];
+    let length = systemd.recv(&mut word).unwrap();
+    assert_eq!(&word[..length], b"READY=1\n");
+    assert!(server.run(&["jobs"]).status.success());
+}
 
 #[test]
 fn nonsense_on_the_submit_socket_gets_no_answer_and_harms_nobody() {

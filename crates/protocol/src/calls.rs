@@ -96,6 +96,7 @@ impl Call for GetStatus {
 #[serde(default)]
 pub struct Status {
     pub version: String,
+    pub uptime_s: u64,
     pub stop: Option<Stop>,
     /// What is wrong with the store or the scheduler's commands just now.
     pub faults: Vec<String>,

@@ -62,6 +62,7 @@ pub fn explain(server: &Server, caller: &Caller, mut explain: Explain) -> Result
 pub fn status(server: &Server, _: &Caller, _: GetStatus) -> Result<Status> {
     Ok(Status {
         version: env!("CARGO_PKG_VERSION").into(),
+        uptime_s: server.started.elapsed().as_secs(),
         stop: server.stop(),
         faults: server.faults.messages(),
         last_submission: *server.last_submission.lock(),
