@@ -1,6 +1,6 @@
 //! The agents' measurements, their sum for each job, and each application's network.
 
-use foretime_classify::{Allocation, Network, Profile, combine};
+use foretime_classify::{Allocation, Caveat, Network, Profile, combine};
 use foretime_job::{Class, Fingerprint, Job, UnixTime};
 use foretime_protocol::Report;
 use foretime_slurm::hosts;
@@ -13,14 +13,16 @@ use super::{Result, RowId};
 
 /// Keeps a report unless a later one of the same stretch is there already.
 pub fn add(db: &Connection, run: &Stored, node: &str, report: &Report) -> Result<()> {
-    let sql = "INSERT INTO reports VALUES (?, ?, ?, ?, ?)
-               ON CONFLICT DO UPDATE SET sequence = excluded.sequence, profile = excluded.profile
+    let sql = "INSERT INTO reports VALUES (?, ?, ?, ?, ?, ?)
+               ON CONFLICT DO UPDATE SET sequence = excluded.sequence,
+                   finished = excluded.finished, profile = excluded.profile
                WHERE excluded.sequence > sequence";
     let values = params![
         run.row,
         node,
         report.first_seen.0,
         report.sequence,
+        report.finished,
         Json(&report.profile)
     ];
     if db.prepare_cached(sql)?.execute(values)? == 0 {
@@ -71,9 +73,15 @@ pub fn runs(db: &Connection, raw_id: &str) -> Result<Vec<Stored>> {
 
 /// All of a job's nodes combined; `None` if none has reported.
 pub fn profile(db: &Connection, run: &Stored) -> Result<Option<Profile>> {
-    let mut select = db.prepare_cached("SELECT node, profile FROM reports WHERE job = ?")?;
+    let sql = "SELECT node, profile, finished FROM reports WHERE job = ?";
+    let mut select = db.prepare_cached(sql)?;
     let parts = select.query_map([run.row], |row| {
-        Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0))
+        let (Json(mut part), finished): (Json<Profile>, bool) = (row.get(1)?, row.get(2)?);
+        // Its agent died, or its last report is still on the way.
+        if run.job.state.has_ended() && !finished {
+            part.not_observed.insert(Caveat::Gap);
+        }
+        Ok((row.get(0)?, part))
     })?;
     let parts: Vec<(String, Profile)> = parts.collect::<rusqlite::Result<_>>()?;
     let mut allocation = Allocation::from(&run.job);
@@ -131,4 +139,43 @@ pub fn sum_some(db: &Connection) -> Result<usize> {
 pub fn drop_networks(db: &Connection, cutoff: UnixTime) -> Result<()> {
     db.execute("DELETE FROM networks WHERE at < ?", [cutoff.0])?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use foretime_job::State;
+
+    use super::*;
+
+    #[test]
+    fn an_ended_job_is_partial_until_every_nodes_last_report_has_come() {
+        let db = Connection::open_in_memory().unwrap();
+        db.execute_batch(include_str!("migrations/1.sql")).unwrap();
+        db.pragma_update(None, "foreign_keys", false).unwrap();
+        let run = |state| {
+            let job = Job {
+                state,
+                ..Job::default()
+            };
+            Stored { row: 1, job }
+        };
+        let report = |node, sequence, finished| {
+            let report = Report {
+                job: "1".into(),
+                first_seen: UnixTime(0),
+                sequence,
+                finished,
+                profile: Profile::default(),
+                network: None,
+            };
+            add(&db, &run(State::Running), node, &report).unwrap();
+        };
+        let summary = |state| profile(&db, &run(state)).unwrap().unwrap().summary();
+        report("n1", 1, true);
+        report("n2", 1, false);
+        assert!(!summary(State::Running).is_partial);
+        assert!(summary(State::Completed).is_partial);
+        report("n2", 2, true);
+        assert!(!summary(State::Completed).is_partial);
+    }
 }

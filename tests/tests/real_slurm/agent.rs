@@ -100,7 +100,11 @@ fn check_that_bytes_go_to_their_jobs(site: &mut Site) {
         job.await_state("COMPLETED");
         let profile = await_written(&job, bytes);
         assert_eq!(profile.nodes.len(), nodes);
-        assert!(!profile.not_observed.contains(&Caveat::Gap), "{profile}");
+        // There is a gap until each node's last report has come.
+        job.await_detail(|detail| {
+            let profile = detail.profile.as_ref();
+            profile.is_some_and(|it| !it.not_observed.contains(&Caveat::Gap))
+        });
     }
 }
 

@@ -76,6 +76,7 @@ CREATE TABLE reports (
     node       TEXT NOT NULL,
     first_seen INTEGER NOT NULL,
     sequence   INTEGER NOT NULL,
+    finished   INTEGER NOT NULL, -- whether the agent saw the end of this stretch
     profile    TEXT NOT NULL, -- JSON
     PRIMARY KEY (job, node, first_seen)
 ) STRICT;
