@@ -94,6 +94,11 @@ impl Family {
             .filter(|record| !record.is(flags::EXITED))
     }
 
+    /// How many tasks are known, living or not. Only [`collect`](Self::collect) lowers it.
+    pub fn size(&self) -> usize {
+        self.tasks.len()
+    }
+
     /// Whether a task has exited whose last record is yet to come.
     pub fn is_settling(&self) -> bool {
         let mut tasks = self.tasks.values();

@@ -17,16 +17,26 @@ pub struct Meter {
     pub families: Vec<u64>,
     /// Whether file bytes are told by system calls' numbers, which differ for 32-bit programs.
     misses_compat: bool,
+    /// Whether nothing tells which tasks have sockets, or GPUs, so that any may.
+    misses_sockets: bool,
+    misses_devices: bool,
     interval_start: Instant,
+    /// Whether all the tasks were stopped as the interval began.
+    was_stopped: bool,
 }
 
 impl Meter {
     pub fn new(profiler: Profiler, source: &dyn Source) -> Self {
+        let choice = source.choice();
+        let has_probes = choice.tasks != Hook::Proc;
         Self {
             profiler,
             families: Vec::new(),
-            misses_compat: source.choice().files == Some(Hook::Tracepoints),
+            misses_compat: choice.files == Some(Hook::Tracepoints),
+            misses_sockets: has_probes && choice.sockets.is_none(),
+            misses_devices: has_probes && choice.files.is_none(),
             interval_start: Instant::now(),
+            was_stopped: false,
         }
     }
 
@@ -34,16 +44,26 @@ impl Meter {
     pub fn read(&mut self, ledger: &mut Ledger, end: Instant) {
         let page = procfs::page_size();
         let (mut resident, mut peak, mut sharers, mut seen) = (0, 0, 0, 0);
+        let (mut all_stopped, mut has_stirred) = (true, false);
         for &id in &self.families {
             let Some(family) = ledger.family(id) else {
                 continue;
             };
-            for process in family.living().filter(|task| task.is(flags::LEADER)) {
-                resident += process.resident_pages;
-                sharers += u32::from(process.shared_pages * page >= SHARED_MEMORY);
+            for task in family.living() {
+                seen |= task.flags;
+                all_stopped &= task.is(flags::STOPPED);
+                if task.is(flags::LEADER) {
+                    resident += task.resident_pages;
+                    sharers += u32::from(task.shared_pages * page >= SHARED_MEMORY);
+                }
             }
             family.collect(|observation, record| {
                 self.profiler.observe(observation);
+                has_stirred = true;
+                let may_hold_socket = record.is(flags::SOCKET) || self.misses_sockets;
+                if may_hold_socket && observation.counters.sleeps > 0 {
+                    self.profiler.suspect_traffic();
+                }
                 peak = record.peak_pages.max(peak);
                 seen |= record.flags;
             });
@@ -52,7 +72,7 @@ impl Meter {
             self.profiler.memory(Bytes(resident.max(peak) * page));
         }
         let caveats = [
-            (seen & flags::GPU != 0, Caveat::Gpu),
+            (seen & flags::GPU != 0 || self.misses_devices, Caveat::Gpu),
             (seen & flags::RDMA != 0, Caveat::Rdma),
             (sharers > 1, Caveat::SharedMemory),
             (
@@ -65,6 +85,11 @@ impl Meter {
         }
         self.families.retain(|&id| ledger.family(id).is_some());
         let start = std::mem::replace(&mut self.interval_start, end);
-        self.profiler.end_interval(end.duration_since(start));
+        let is_stopped = all_stopped && seen & flags::STOPPED != 0;
+        let was_stopped = std::mem::replace(&mut self.was_stopped, is_stopped);
+        match was_stopped && is_stopped && !has_stirred {
+            true => self.profiler.suspended(end.duration_since(start)),
+            false => self.profiler.end_interval(end.duration_since(start)),
+        }
     }
 }

@@ -57,15 +57,19 @@ pub fn run(args: &Args, hooks: Hooks, settings: &Settings) -> Result<ExitCode> {
     let profile = measurement.profiler().profile();
     // Standard output is the command's. A closed terminal is no reason to lose the rest.
     let _ = writeln!(io::stderr(), "\n{}", profile.to_string().trim_end());
-    if let Some(out) = json {
-        write_json(out, &profile).context("cannot write the profile")?;
-    }
-    if let Some(path) = &args.network {
-        let network = measurement.profiler().network();
-        write_json(create(path)?, network).context("cannot write the network")?;
-    }
+    let network = measurement.profiler().network();
+    let saved = [
+        json.map(|out| write_json(out, &profile).context("cannot write the profile")),
+        (args.network.as_deref()).map(|path| write_network(path, network)),
+    ];
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(code.map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+    let mut code = code.unwrap_or(1) as u8;
+    for error in saved.into_iter().flatten().filter_map(Result::err) {
+        log::error!("{error:#}");
+        // The command's own failure is never hidden.
+        code = code.max(1);
+    }
+    Ok(code.into())
 }
 
 fn parse_interval(text: &str) -> Result<Duration, String> {
@@ -78,7 +82,7 @@ fn parse_interval(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "give a time with its unit, from 10ms to 1h".to_owned())
 }
 
-/// A file that is not there yet, or is empty, holds the empty network.
+/// Also proves that the file can be written. A new or empty one holds the empty network.
 fn read_network(path: &Path) -> Result<Network> {
     let network = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Network::default()),
@@ -86,7 +90,17 @@ fn read_network(path: &Path) -> Result<Network> {
         Ok(bytes) if bytes.is_empty() => Ok(Network::default()),
         Ok(bytes) => serde_json::from_slice(&bytes).map_err(io::Error::from),
     };
-    network.with_context(|| format!("cannot read a network from {}", path.display()))
+    let place = path.display();
+    let network = network.with_context(|| format!("cannot read a network from {place}"))?;
+    let opened = File::options().create(true).append(true).open(path);
+    opened.with_context(|| format!("cannot write a network to {place}"))?;
+    Ok(network)
+}
+
+fn write_network(path: &Path, network: &Network) -> Result<()> {
+    let written = File::create(path).map_err(Into::into);
+    let written = written.and_then(|file| write_json(file, network));
+    written.with_context(|| format!("cannot write a network to {}", path.display()))
 }
 
 fn create(path: &Path) -> Result<Box<dyn Write>> {

@@ -27,6 +27,8 @@ macro_rules! fields {
 
 fields! {
     TaskState: "task_struct.__state" | "task_struct.state",
+    TaskFlags: "task_struct.flags",
+    TaskFrozen: "task_struct.frozen",
     TaskStorage: "task_struct.bpf_storage",
     TaskTid: "task_struct.pid",
     TaskTgid: "task_struct.tgid",
@@ -86,7 +88,7 @@ impl Field {
         use Field::*;
         matches!(
             self,
-            TaskQueued | TaskBlockRead | TaskBlockWrite | TaskX86Status | TaskExitList
+            TaskFrozen | TaskQueued | TaskBlockRead | TaskBlockWrite | TaskX86Status | TaskExitList
         )
     }
 }

@@ -119,7 +119,7 @@ impl Node {
             News::Start { job, pid } => self.start_pbs((self.name.clone(), job), pid, hook),
             News::End { job } => {
                 let key = (self.name.clone(), job);
-                self.finish(std::slice::from_ref(&key))?;
+                self.finish(&key)?;
                 self.jobs.remove(&key);
                 Ok(())
             }
@@ -130,31 +130,42 @@ impl Node {
         let is_id = (1..=MAX_ID_BYTES).contains(&key.1.len());
         ensure!(is_id, "a job's id has 1 to {MAX_ID_BYTES} bytes");
         ensure!(root > 1, "process {root} cannot be a job's");
-        let survey = survey()?;
-        let founder = survey.rooted_at(root).find(|it| it.pid == root);
+        let first = survey()?;
+        let founder = first.rooted_at(root).find(|it| it.pid == root);
         let founder = founder.with_context(|| format!("there is no process {root}"))?;
         let family = self.new_family();
-        let kin = survey.kin(&[founder]).into_iter();
-        let recruits = kin
-            .filter(|&pid| pid != hook || pid == root)
-            .map(|pid| Recruit {
-                pid,
-                family,
-                is_launcher: false,
-            });
-        self.source.adopt(&recruits.collect::<Vec<_>>())?;
+        let recruit = |pid| Recruit {
+            pid,
+            family,
+            is_launcher: false,
+        };
+        // The root goes first and alone: if it has a job already, so has all that comes of it.
+        self.source.adopt(&[recruit(root)])?;
         self.source.sample(&mut self.ledger)?;
-        // Otherwise the processes had a job already, and they keep it.
-        if self.ledger.family(family).is_some() {
-            let folder = self.folder.clone();
-            let job = self.join(key, family, false);
-            job.run
-                .roots
-                .retain(|&old| survey.rooted_at(old).next().is_some());
-            job.run.roots.push(root);
-            let checkpoint = job.save(&folder);
-            self.send([checkpoint]);
+        if self.ledger.family(family).is_none() {
+            return Ok(());
         }
+        let mut adopt_kin = |survey: &Survey| {
+            let kin = survey
+                .kin(&[founder])
+                .into_iter()
+                .filter(|&pid| pid != hook);
+            self.source.adopt(&kin.map(recruit).collect::<Vec<_>>())
+        };
+        adopt_kin(&first)?;
+        // The second survey finds what was forked between the first and the adoption.
+        adopt_kin(&survey()?)?;
+        self.source.sample(&mut self.ledger)?;
+
+        // With no probes, a process that soon leaves both its parent and its session is missed.
+        let has_gap = self.source.alarm().is_none();
+        let folder = self.folder.clone();
+        let job = self.join(key, family, has_gap);
+        let roots = &mut job.run.roots;
+        roots.retain(|&old| first.rooted_at(old).next().is_some());
+        roots.push(root);
+        let checkpoint = job.save(&folder);
+        self.send([checkpoint]);
         Ok(())
     }
 

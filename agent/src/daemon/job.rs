@@ -95,6 +95,13 @@ impl Job {
         })
     }
 
+    /// How many tasks are known of a PBS job; `None` for Slurm's, whose end does not hang on them.
+    pub fn known_tasks(&self, ledger: &mut Ledger) -> Option<usize> {
+        let families = self.meter.families.iter();
+        let sizes = families.filter_map(|&id| Some(ledger.family(id)?.size()));
+        (!self.run.roots.is_empty()).then(|| sizes.sum())
+    }
+
     pub fn is_forgettable(&self) -> bool {
         let is_past = |ended: Instant| self.ends_for_good || ended.elapsed() > LINGER;
         self.ended.is_some_and(is_past)

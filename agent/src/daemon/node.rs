@@ -153,18 +153,40 @@ impl Node {
 
     /// Reports the jobs whose last process on this node has ended.
     pub fn finish_ended(&mut self) -> Result<()> {
-        let running = self.jobs.iter().filter(|(_, job)| job.ended.is_none());
-        let ended = running.filter(|(_, job)| !job.is_alive(&mut self.ledger));
-        let ended: Vec<_> = ended.map(|(key, _)| key.clone()).collect();
-        self.finish(&ended)
-    }
-
-    pub fn finish(&mut self, keys: &[Key]) -> Result<()> {
-        if keys.is_empty() {
+        let before = self.seemingly_ended();
+        if before.is_empty() {
             return Ok(());
         }
-        let now = Instant::now();
+        // A task has no record until a pass finds it or it exits, and one that has just exited may
+        // have forked first. So a job is over only when a further pass brings no new task.
         self.source.sample(&mut self.ledger)?;
+        let after = self.seemingly_ended().into_iter();
+        let ended = after.filter(|job| before.contains(job));
+        self.close(&ended.map(|(key, _)| key).collect::<Vec<_>>());
+        Ok(())
+    }
+
+    /// The running jobs that have no process as far as is known, each with its known tasks.
+    fn seemingly_ended(&mut self) -> Vec<(Key, Option<usize>)> {
+        let mut ended = Vec::new();
+        for (key, job) in &self.jobs {
+            if job.ended.is_none() && !job.is_alive(&mut self.ledger) {
+                ended.push((key.clone(), job.known_tasks(&mut self.ledger)));
+            }
+        }
+        ended
+    }
+
+    /// Reports a job as ended, whatever it has left running.
+    pub fn finish(&mut self, key: &Key) -> Result<()> {
+        self.source.sample(&mut self.ledger)?;
+        self.close(std::slice::from_ref(key));
+        Ok(())
+    }
+
+    /// Call this just after a sample.
+    fn close(&mut self, keys: &[Key]) {
+        let now = Instant::now();
         self.count_losses();
         self.read_ports();
         for key in keys {
@@ -180,7 +202,6 @@ impl Node {
             }
         }
         self.jobs.retain(|_, job| !job.is_forgettable());
-        Ok(())
     }
 
     /// Tells the server of the agent's health and of every running job.

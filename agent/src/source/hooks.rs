@@ -22,6 +22,7 @@ const LINEAGE: &[&str] = &[
 ];
 const CGROUPS: &[&str] = &["cgroup_attach_task"];
 const FILE_TRACEPOINTS: &[&str] = &["sys_exit"];
+/// With the hook that notices GPUs and RDMA, as `sys_exit` does: without it their jobs look idle.
 const FILE_EXITS: &[&str] = &[
     "vfs_read",
     "vfs_readv",
@@ -30,6 +31,7 @@ const FILE_EXITS: &[&str] = &[
     "do_sendfile",
     "do_splice",
     "vfs_copy_file_range",
+    "security_file_ioctl",
 ];
 const POLL_EXITS: &[&str] = &[
     "do_sched_yield",
@@ -37,7 +39,6 @@ const POLL_EXITS: &[&str] = &[
     "core_sys_select",
     "do_epoll_wait",
 ];
-const DEVICE_EXITS: &[&str] = &["security_file_ioctl"];
 const SOCKET_TRACEPOINTS: &[&str] = &["sock_send_length", "sock_recv_length"];
 const SOCKET_CALLS: &[&str] = &["sys_exit_sockets"];
 const SOCKET_EXITS: &[&str] = &[
@@ -132,10 +133,7 @@ pub fn attach(ebpf: &mut Ebpf, btf: &Btf, hooks: Hooks, are_exits_safe: bool) ->
         (Hook::Tracepoints, SOCKET_CALLS),
     ]);
     let polls = match files {
-        Some(Hook::Fexit) => {
-            trial.attempt(DEVICE_EXITS);
-            trial.first(&[(Hook::Fexit, POLL_EXITS)])
-        }
+        Some(Hook::Fexit) => trial.first(&[(Hook::Fexit, POLL_EXITS)]),
         same => same,
     };
     Ok(Choice {

@@ -5,6 +5,7 @@ mod hooks;
 mod layout;
 mod probes;
 mod procfs;
+mod signs;
 
 use std::os::fd::BorrowedFd;
 use std::time::Duration;

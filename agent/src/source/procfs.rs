@@ -13,6 +13,7 @@ use foretime_classify::Observed;
 use foretime_ebpf::{Record, Traffic, flags};
 use procfs::process::{Io, Process, Stat};
 
+use super::signs::{Threads, held_open};
 use super::{Choice, Hook, Recruit, Source};
 use crate::ledger::Ledger;
 
@@ -35,6 +36,9 @@ struct Member {
     started: u64,
     parent: i32,
     is_closed: bool,
+    /// Its threads' sleeps: all that were counted, and the sum that the last sample found.
+    sleeps: u64,
+    last_sum: u64,
     /// What has been counted as its own, and as that of children that have gone.
     own: Totals,
     inherited: Totals,
@@ -69,7 +73,9 @@ impl Procfs {
         let mut listed: Vec<_> = processes.filter_map(|it| it.ok()?.stat().ok()).collect();
         listed.sort_by_key(|stat| (stat.starttime, stat.pid));
         let readings = listed.iter().filter_map(|listed| {
-            if let Some(&Member { family, .. }) = self.members.get(&listed.ppid) {
+            // An orphan is known by its session, whose leader is not buried before it is found.
+            let elder = self.members.get(&listed.ppid);
+            if let Some(&Member { family, .. }) = elder.or(self.members.get(&listed.session)) {
                 self.enrol(listed, family, 0);
             }
             let member = self.members.get(&listed.pid)?;
@@ -124,7 +130,8 @@ impl Source for Procfs {
             block: self.choice.files.is_some(),
             tcp: false,
             udp: false,
-            runnable: Path::new("/proc/self/schedstat").exists(),
+            // Threads and children take theirs with them as they end, so there is no total.
+            runnable: false,
             empty_polls: false,
         }
     }
@@ -171,12 +178,10 @@ impl Member {
         let status = process.status().ok();
         let status = status.as_ref();
         let pages = |kib: Option<u64>| kib.unwrap_or(0) * 1024 / procfs::page_size();
-        let state = match stat.state {
-            'R' => flags::RUNNING,
-            'D' => flags::BLOCKED,
-            'Z' => flags::EXITED,
-            _ => 0,
-        };
+        let threads = Threads::of(process);
+        // The sum falls when a thread ends.
+        self.sleeps += threads.sleeps.saturating_sub(self.last_sum);
+        self.last_sum = threads.sleeps;
         let mut name = [0; 16];
         let _ = stat.comm.as_bytes().read(&mut name);
         Record {
@@ -184,12 +189,13 @@ impl Member {
             family: self.family,
             pid: stat.pid as u32,
             tid: stat.pid as u32,
-            flags: self.flags | flags::LEADER | state,
-            sleeps: status.and_then(|s| s.voluntary_ctxt_switches).unwrap_or(0) as u32,
+            flags: self.flags | flags::LEADER | threads.state | held_open(process),
+            sleeps: self.sleeps as u32,
             name,
             runtime_ns: user + system,
             user_ticks_ns: user,
             system_ticks_ns: system,
+            // The main thread's, which serves only to weigh the process.
             queued_ns: process.schedstat().map_or(0, |times| times.run_delay),
             block_read,
             block_write,
@@ -241,7 +247,7 @@ fn totals(process: &Process, stat: &Stat, is_launcher: bool) -> Totals {
 fn children_of(launcher: Record) -> Record {
     Record {
         task: !launcher.task,
-        flags: flags::ADOPTED,
+        flags: flags::ADOPTED | flags::EXITED,
         name: *b"(ended)\0\0\0\0\0\0\0\0\0",
         sleeps: 0,
         queued_ns: 0,

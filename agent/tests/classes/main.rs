@@ -70,14 +70,16 @@ const POLLER: &str = r"
 #[test]
 fn spinning_is_told_from_computing_in_proportion() {
     require_root!();
-    for (share, class) in [("0.2", Class::CpuBound), ("0.9", Class::Communication)] {
+    for (share, bounds, class) in [
+        ("0.2", 0.1..=0.4, Class::CpuBound),
+        ("0.9", 0.65..=1.0, Class::Communication),
+    ] {
         let shop = Workshop::new();
         let poller = ["perl", "-e", POLLER, share].map(String::from);
         shop.isolated([shop.agent("500ms"), poller.into()].concat());
         let profile = shop.profile();
-        let error = profile.summary().spinning - share.parse::<f64>().unwrap();
         assert!(
-            profile.class == class && error.abs() < 0.25,
+            profile.class == class && bounds.contains(&profile.summary().spinning),
             "{share}\n{profile}"
         );
     }

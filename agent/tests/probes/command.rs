@@ -31,6 +31,8 @@ fn the_status_and_the_output_are_the_commands() {
     assert_eq!(code(&["sh", "-c", "kill -9 $$"]), Some(137));
     assert_eq!(code(&["/no/such/program"]), Some(127));
     assert_eq!(code(&["/dev/null"]), Some(126));
+    let unsaved = |script| code(&["--json", "/dev/full", "sh", "-c", script]);
+    assert_eq!((unsaved("exit 7"), unsaved("exit 0")), (Some(7), Some(1)));
 }
 
 #[test]
@@ -57,6 +59,10 @@ fn bad_options_are_refused_before_the_command_runs() {
         (
             ["--json", "/no/such/folder/out"],
             "cannot create /no/such/folder/out",
+        ),
+        (
+            ["--network", "/no/such/n.json"],
+            "cannot write a network to /no/such/n.json",
         ),
         (
             ["--network", "/etc/passwd"],
@@ -100,6 +106,17 @@ fn without_root_it_measures_from_proc_and_says_what_it_missed() {
     let profile = profile(agent, folder.path(), &["sh", "-c", script]);
     let written = total(&profile, "file_write");
     assert!((4e6..4.01e6).contains(&written), "{profile}");
-    assert!(profile["totals"]["tcp_read"].is_null());
+    assert!(profile["totals"]["tcp_read"].is_null() && profile["totals"]["cpu_wait_s"].is_null());
     assert!(misses(&profile, "tcp") && misses(&profile, "exact-files"));
+}
+
+#[test]
+fn from_proc_a_slow_transfer_is_unknown_and_a_sleeper_is_idle() {
+    let class = |words: &[String]| {
+        let mut agent = agent();
+        agent.args(["--hooks", "proc"]);
+        profile(agent, folder().path(), words)["class"].take()
+    };
+    assert_eq!(class(&workload(None, "trickle")), "unknown");
+    assert_eq!(class(&["sleep", "3"].map(String::from)), "idle");
 }

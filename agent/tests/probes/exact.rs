@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::process::Stdio;
+use std::path::Path;
+use std::process::{Command, Stdio};
 
 use foretime_testkit::{require, require_root};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
@@ -15,9 +16,13 @@ use crate::workloads::{MAPPED, TOUCHED};
 
 /// Returns the hooks that were chosen, and the traffic that was not proved exact.
 fn check(hooks: &str) -> (Value, Vec<Value>) {
-    let (folder, mut agent) = (folder(), agent());
+    check_in(folder().path(), hooks)
+}
+
+fn check_in(folder: &Path, hooks: &str) -> (Value, Vec<Value>) {
+    let mut agent = agent();
     agent.args(["--hooks", hooks, "check", "--json", "--folder"]);
-    let output = agent.arg(folder.path()).output().unwrap();
+    let output = agent.arg(folder).output().unwrap();
     succeeded(&output);
     let findings: Value = serde_json::from_slice(&output.stdout).unwrap();
     let mut proofs = findings["proofs"].as_array().unwrap().clone();
@@ -51,6 +56,28 @@ fn known_traffic_is_exact_by_tracepoints_alone() {
     let (hooks, unproved) = check("tracepoints");
     assert_eq!([&hooks["files"], &hooks["sockets"]], ["tracepoints"; 2]);
     assert!(unproved.is_empty(), "{hooks} {unproved:?}");
+}
+
+#[test]
+#[ignore = "mounts an overlay, and needs function exits"]
+fn known_traffic_counts_once_on_overlayfs() {
+    let folder = folder();
+    let shell = |script| {
+        let mut shell = Command::new("sh");
+        succeeded(
+            &shell
+                .args(["-ec", script])
+                .current_dir(&folder)
+                .output()
+                .unwrap(),
+        );
+    };
+    shell("mkdir l u w all; mount -t overlay -o lowerdir=l,upperdir=u,workdir=w none all");
+    let found = ["fexit", "tracepoints"].map(|hooks| check_in(&folder.path().join("all"), hooks));
+    shell("umount --lazy all");
+    for (hooks, unproved) in found {
+        assert!(unproved.is_empty(), "{hooks} {unproved:?}");
+    }
 }
 
 #[test]
@@ -171,11 +198,9 @@ fn a_32_bit_program_is_not_misread() {
     fs::write(&program, words.chain(*code).collect::<Vec<_>>()).unwrap();
     fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
     // Another test's child may hold the file open for writing until it has called exec.
-    let tried = eventually("the program", || {
-        match std::process::Command::new(&program).status() {
-            Err(error) if error.kind() == std::io::ErrorKind::ExecutableFileBusy => None,
-            outcome => Some(outcome),
-        }
+    let tried = eventually("the program", || match Command::new(&program).status() {
+        Err(error) if error.kind() == std::io::ErrorKind::ExecutableFileBusy => None,
+        outcome => Some(outcome),
     });
     require!(
         tried.is_ok_and(|it| it.success()),
@@ -207,4 +232,10 @@ fn work_given_to_a_gpu_is_said_to_be_unseen() {
         let profile = profile(agent, folder().path(), &workload(None, "gpu"));
         assert!(misses(&profile, "gpu"), "{hooks}: {profile}");
     }
+    let mut agent = agent();
+    agent.args(["--hooks", "proc"]);
+    let holder = ["sh", "-c", "exec sleep 5 </dev/dri/card0"];
+    let profile = profile(agent, folder().path(), &holder);
+    assert!(misses(&profile, "gpu"), "{profile}");
+    assert_eq!(profile["class"], "unknown");
 }

@@ -44,8 +44,12 @@ fn isolated(test: impl FnOnce()) {
 }
 
 fn start_agent() -> Child {
+    start_agent_with("auto")
+}
+
+fn start_agent_with(hooks: &str) -> Child {
     let mut agent = agent();
-    agent.args(["--node", "n1", "--config", "conf"]);
+    agent.args(["--node", "n1", "--config", "conf", "--hooks", hooks]);
     let agent = agent.stderr(File::create("log").unwrap()).spawn().unwrap();
     let is_up = || fs::read_to_string("log").unwrap().contains("watching n1");
     eventually("the agent", || is_up().then_some(()));
@@ -146,6 +150,86 @@ fn pbs_jobs_are_kept_apart_and_end_with_their_processes_or_when_told() {
         tell(json!({"version": 1, "end": {"job": "2[7].srv"}}));
         assert_eq!(total(&final_profile("2[7].srv"), "file_write"), 20.0);
         assert_eq!(reports().len(), 2);
+    });
+}
+
+#[test]
+fn a_pbs_job_lives_on_in_a_child_that_no_pass_has_seen() {
+    require_root!();
+    isolated(|| {
+        // Only the requests wake the agent, so no pass comes between the fork and the exit.
+        fs::write("conf", CONFIG.replace("250ms", "1h").replace("500ms", "1h")).unwrap();
+        start_agent();
+        let child = write_when("child", 1000);
+        let script = format!("{}; ({child}) & exit", write_when("root", 0));
+        let mut root = Command::new("setsid");
+        let mut root = root.args(["sh", "-c", &script]).spawn().unwrap();
+        start_pbs("1.srv", root.id());
+        go("root");
+        root.wait().unwrap();
+        tell("wake up");
+        go("child");
+        tell(json!({"version": 1, "end": {"job": "1.srv"}}));
+        assert_eq!(total(&final_profile("1.srv"), "file_write"), 1000.0);
+    });
+}
+
+/// `suspend` is given the job's only process. While it lasts, no time is observed.
+fn check_suspension(hooks: &str, job: &str, suspend: impl Fn(u32)) {
+    let agent = start_agent_with(hooks);
+    let sleeper = shell("exec sleep 600");
+    start_pbs(job, sleeper);
+    suspend(sleeper);
+    let first = await_report(job, |report| misses(&report["profile"], "suspended"));
+    let sequence = || {
+        let report = reports().into_iter().find(|report| report["job"] == job);
+        report.unwrap()["sequence"].as_u64().unwrap()
+    };
+    let then = sequence();
+    let later = await_report(job, |report| report["sequence"].as_u64() > Some(then + 1));
+    assert_eq!(first["observed_s"], later["observed_s"], "{hooks}");
+    kill(agent);
+}
+
+#[test]
+fn the_time_in_which_a_job_is_stopped_is_left_out() {
+    require_root!();
+    isolated(|| {
+        let stop = |pid| signal::kill(Pid::from_raw(pid as i32), Signal::SIGSTOP).unwrap();
+        check_suspension("auto", "1", stop);
+        check_suspension("proc", "2", stop);
+    });
+}
+
+#[test]
+#[ignore = "makes cgroups"]
+fn the_time_in_which_a_job_is_frozen_is_left_out() {
+    isolated(|| {
+        let sh =
+            |script: &str| succeeded(&Command::new("sh").args(["-ec", script]).output().unwrap());
+        let v1 = "mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup
+            mkdir freezer; mount -t cgroup -o freezer none freezer";
+        let v2 = "mount -t cgroup2 none /sys/fs/cgroup";
+        for (mount, top, order, thaw) in [
+            (
+                v1,
+                "/sys/fs/cgroup/freezer",
+                "FROZEN >freezer.state",
+                "THAWED >freezer.state",
+            ),
+            (v2, "/sys/fs/cgroup", "1 >cgroup.freeze", "0 >cgroup.freeze"),
+        ] {
+            sh(mount);
+            for hooks in ["auto", "proc"] {
+                let cgroup = format!("{top}/frozen-{hooks}");
+                check_suspension(hooks, &cgroup, |pid| {
+                    sh(&format!(
+                        "mkdir {cgroup}; cd {cgroup}; echo {pid} >cgroup.procs; echo {order}"
+                    ));
+                });
+                sh(&format!("cd {cgroup}; echo {thaw}"));
+            }
+        }
     });
 }
 

@@ -4,6 +4,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::net::UdpSocket;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixListener;
 use std::process::Command;
@@ -27,6 +28,7 @@ fn run_as_asked() {
         ["children"] => children(10_000),
         ["unheard"] => unheard(),
         ["threads"] => threads(),
+        ["trickle"] => trickle(),
         ["memory"] => memory(),
         ["yield"] => (0..20_000).for_each(|_| thread::yield_now()),
         ["gpu"] => drop(nix::unistd::isatty(File::open("/dev/dri/card0").unwrap())),
@@ -73,6 +75,21 @@ fn threads() {
             scope.spawn(move || compute(Duration::from_millis(300) * share));
         }
     });
+}
+
+/// 1 MB/s over the loopback, from a thread that is not the main one.
+fn trickle() {
+    let transfer = || {
+        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+        socket.connect(socket.local_addr().unwrap()).unwrap();
+        let mut block = [0; 20_000];
+        for _ in 0..100 {
+            socket.send(&block).unwrap();
+            socket.recv(&mut block).unwrap();
+            thread::sleep(Duration::from_millis(20));
+        }
+    };
+    thread::spawn(transfer).join().unwrap();
 }
 
 /// Holds memory for a moment, and fills a file with no call that moves bytes.

@@ -28,6 +28,8 @@ pub enum Caveat {
     LostEvents,
     /// Part of the run passed with no agent watching.
     Gap,
+    /// For a time all the job's tasks were stopped or frozen. That time is left out.
+    Suspended,
     SilentNodes,
     TooShort,
     /// Written by a later release.
@@ -65,6 +67,7 @@ impl fmt::Display for Caveat {
             Self::SharedMemory => "shared-memory messages: waiting for them may count as computing",
             Self::LostEvents => "the last counts of some tasks, which were lost",
             Self::Gap => "part of the run, while no agent was watching",
+            Self::Suspended => "the time in which the job was suspended, which is left out",
             Self::SilentNodes => "some of the job's nodes, which did not report",
             Self::TooShort => "enough of the run to tell its class",
             Self::Other => "something that only a later release of foretime can name",

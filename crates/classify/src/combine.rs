@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use foretime_job::{Class, Cpus, Job, Name, Seconds};
 
-use crate::phase::{IDLE, SPINNING, Spent, Tally};
-use crate::timeline::Track;
+use crate::phase::{IDLE, SPINNING, STAGGERED, Spent, Tally};
+use crate::timeline::{Rest, Track};
 use crate::{Caveat, Node, Phase, Profile, Task, Totals, ratio, rounded};
 
 const MAX_TASKS: usize = 16;
 /// Schedulers count whole seconds and include a job's set-up, so this much may always be missing.
 const SLACK_S: f64 = 5.0;
+/// A job that was watched for less than this share of its run has a gap. The rest allows for prologs.
+const WHOLE_RUN: f64 = 0.9;
 
 /// What the scheduler gave a job. `None` means that it does not say.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -52,14 +54,14 @@ pub fn combine<'a>(
     let ends_s = parts().map(|part| offset_s(part) + part.timeline.span_s());
     let blank = Track::spanning(ends_s.fold(0.0, f64::max));
 
-    let (mut track, mut nodes, mut tasks) = (blank.clone(), Vec::new(), Vec::new());
-    for (index, (&name, parts)) in by_node.iter().enumerate() {
+    let (mut tracks, mut nodes, mut tasks) = (Vec::new(), Vec::new(), Vec::new());
+    for (&name, parts) in &by_node {
         let mut own = blank.clone();
         for part in parts {
             own.overlay(&part.timeline, offset_s(part));
             tasks.extend(part.tasks.iter().map(|task| (name, task)));
         }
-        track.join(&own, index);
+        tracks.push(own);
         let mut node = sum(parts.iter().copied());
         node.not_observed
             .extend(has_gpus(allocation).then_some(Caveat::Gpu));
@@ -68,8 +70,10 @@ pub fn combine<'a>(
         nodes.push(Node { name, summary });
     }
 
+    let mut track = blank;
+    let rest = track.join(&tracks);
     if nodes.len() > 1 {
-        job.phases = phases(parts(), Some(track.idle_share()));
+        job.phases = phases(parts(), Some(rest));
         let summaries = || nodes.iter().map(|node| &node.summary);
         job.observed_s = summaries().map(|node| node.observed_s).fold(0.0, f64::max);
         job.cores_used = job.mean_cores();
@@ -104,8 +108,8 @@ fn sum<'a>(parts: impl Iterator<Item = &'a Profile> + Clone) -> Profile {
     whole
 }
 
-/// The parts' phases, weighed by time. `idle_share` replaces their own idle time.
-fn phases<'a>(parts: impl Iterator<Item = &'a Profile>, idle_share: Option<f64>) -> Vec<Phase> {
+/// The parts' phases, weighed by time. `rest` replaces their own idle time.
+fn phases<'a>(parts: impl Iterator<Item = &'a Profile>, rest: Option<Rest>) -> Vec<Phase> {
     let mut tally: Tally<(Name, Class)> = Tally::default();
     let mut idle_s = 0.0;
     for part in parts {
@@ -119,12 +123,14 @@ fn phases<'a>(parts: impl Iterator<Item = &'a Profile>, idle_share: Option<f64>)
             }
         }
     }
-    if let Some(share) = idle_share.filter(|_| tally.seconds() > 0.0) {
-        let scale = (1.0 - share) / tally.seconds();
+    if let Some(rest) = rest.filter(|_| tally.seconds() > 0.0) {
+        let scale = (1.0 - rest.idle - rest.staggered) / tally.seconds();
         for (_, spent) in &mut tally.0 {
             *spent = spent.times(scale);
         }
-        idle_s = share;
+        let staggered = Spent::new(rest.staggered, None);
+        tally.add((STAGGERED.into(), Class::Unknown), staggered);
+        idle_s = rest.idle;
     }
     tally.add((IDLE.into(), Class::Idle), Spent::new(idle_s, None));
     tally.phases(Clone::clone)
@@ -150,15 +156,24 @@ fn allocate(job: &mut Profile, allocation: &Allocation) {
     if reported < nodes {
         job.not_observed.insert(Caveat::SilentNodes);
     }
-    job.coverage = allocation.run.map(|run| {
-        let in_time = ratio(job.observed_s + SLACK_S, run.as_f64().max(1.0)).min(1.0);
-        rounded(in_time * ratio(reported, nodes))
-    });
+    if let Some(run) = allocation.run {
+        let share = |observed_s| ratio(observed_s + SLACK_S, run.as_f64().max(1.0)).min(1.0);
+        let longest = share(job.observed_s);
+        // A node is watched only while the job has processes there, so a shorter time alone does
+        // not show that anything was missed.
+        let covered = job.nodes.iter().map(|node| match node.summary.is_partial {
+            true => share(node.summary.observed_s),
+            false => longest,
+        });
+        job.coverage = Some(rounded(ratio(covered.sum(), nodes)));
+        job.not_observed
+            .extend((longest < WHOLE_RUN).then_some(Caveat::Gap));
+    }
 
     if has_gpus(allocation) {
         job.not_observed.insert(Caveat::Gpu);
     }
-    // Slurm accounts a use of zero to jobs that have no GPU, too.
+    // A use of zero says nothing of a job that has no GPU.
     if let Some(percent) = allocation.gpu_percent
         && (job.not_observed.remove(&Caveat::Gpu) || percent > 0.0)
     {

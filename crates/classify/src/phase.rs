@@ -10,13 +10,15 @@ use crate::{Significance, ratio, rounded};
 
 pub(crate) const IDLE: &str = "idle";
 pub(crate) const SPINNING: &str = "spinning";
+pub(crate) const STAGGERED: &str = "staggered";
+const UNSEEN_TRAFFIC: &str = "unseen_traffic";
 
 /// A kind of activity, and how much of the job's time it held.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Phase {
     /// The significant attributes, as in `cpu_user` or `tcp_read+tcp_write`; or one of `idle`,
-    /// `spinning`, `storage_wait`, `cpu_system` and `infiniband`.
+    /// `spinning`, `storage_wait`, `cpu_system`, `infiniband`, `unseen_traffic` and `staggered`.
     pub label: Name,
     /// From 0 to 1, of the time observed.
     pub share: f64,
@@ -53,6 +55,8 @@ impl Phase {
             ("storage_wait", _) => "in uninterruptible wait (state D)",
             ("cpu_system", _) => "in the kernel, with no traffic seen to explain it",
             ("infiniband", _) => "port counters, less the traffic of files and sockets",
+            (UNSEEN_TRAFFIC, _) => "waking with sockets open, whose traffic is not observed",
+            (STAGGERED, _) => "the nodes rested, whether together or in turns",
             _ => "",
         };
         evidence.to_owned()
@@ -67,6 +71,8 @@ pub(crate) enum Activity {
     Kernel(Class),
     StorageWait,
     InfiniBand,
+    /// Time off the CPUs, which may have gone to sockets that are not observed.
+    UnseenTraffic,
     Spinning,
     Idle,
 }
@@ -78,6 +84,7 @@ impl Activity {
             Self::Kernel(_) => "cpu_system".into(),
             Self::StorageWait => "storage_wait".into(),
             Self::InfiniBand => "infiniband".into(),
+            Self::UnseenTraffic => UNSEEN_TRAFFIC.into(),
             Self::Spinning => SPINNING.into(),
             Self::Idle => IDLE.into(),
         }
@@ -88,6 +95,7 @@ impl Activity {
             Self::Learned(_, class) | Self::Kernel(class) => class,
             Self::StorageWait => Class::IoBound,
             Self::InfiniBand | Self::Spinning => Class::Communication,
+            Self::UnseenTraffic => Class::Unknown,
             Self::Idle => Class::Idle,
         }
     }

@@ -33,6 +33,8 @@ pub struct Profiler {
     /// The intervals of the open sample: how many, and how long together.
     intervals: u32,
     open_s: f64,
+    /// Whether sockets may have been used in it unobserved.
+    may_have_traffic: bool,
     /// The time from `start` to the open sample, gaps included.
     clock_s: f64,
     phases: Tally<Activity>,
@@ -70,6 +72,7 @@ impl Profiler {
             threads: BTreeMap::new(),
             intervals: 0,
             open_s: 0.0,
+            may_have_traffic: false,
             clock_s: 0.0,
             phases: Tally::default(),
             track: Track::spanning(0.0),
@@ -136,11 +139,26 @@ impl Profiler {
         self.caveats.insert(caveat);
     }
 
+    /// Notes that a task which may hold a socket woke in the current interval. Where sockets are
+    /// not observed, the time that no task was busy for is then unknown, and not idle.
+    pub fn suspect_traffic(&mut self) {
+        self.may_have_traffic = !(self.observed.tcp && self.observed.udp);
+    }
+
     /// Lets time pass in which the job ran unwatched.
     pub fn gap(&mut self, length: Duration) {
+        self.leave_out(length, Caveat::Gap);
+    }
+
+    /// Lets time pass in which the job was kept from running, and so was not idle.
+    pub fn suspended(&mut self, length: Duration) {
+        self.leave_out(length, Caveat::Suspended);
+    }
+
+    fn leave_out(&mut self, length: Duration, reason: Caveat) {
         self.end_sample();
         self.clock_s += length.as_secs_f64();
-        self.caveats.insert(Caveat::Gap);
+        self.caveats.insert(reason);
     }
 
     pub fn end_interval(&mut self, elapsed: Duration) {
@@ -268,7 +286,10 @@ impl Profiler {
 
     /// Divides the open sample's time among the phases, by the weight of the threads in each.
     fn divide_time(&mut self, mut weights: Tally<Activity>) {
-        if weights.seconds() < self.settings.idle_below {
+        let unexplained = 1.0 - weights.seconds();
+        if std::mem::take(&mut self.may_have_traffic) && unexplained > 0.0 {
+            weights.add(Activity::UnseenTraffic, Spent::new(unexplained, None));
+        } else if weights.seconds() < self.settings.idle_below {
             weights = Tally(vec![(Activity::Idle, Spent::new(1.0, None))]);
         }
         let on_fabric = self.fabric_share();

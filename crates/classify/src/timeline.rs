@@ -14,6 +14,7 @@ const LONGEST_S: f64 = 4e9;
 /// Computing, I/O, communication, unknown, spinning and idle. The last two are kept apart because
 /// what they count as depends on facts that come later, such as the job's use of GPUs.
 const COLUMNS: usize = 6;
+const UNKNOWN: usize = 3;
 const SPINNING: usize = 4;
 const IDLE: usize = 5;
 
@@ -57,6 +58,15 @@ impl Timeline {
     }
 }
 
+/// The shares of a job's time in which its busiest node was not busy.
+#[derive(Clone, Copy)]
+pub(crate) struct Rest {
+    /// No node was.
+    pub idle: f64,
+    /// Another may have been.
+    pub staggered: f64,
+}
+
 /// A timeline while it grows, in seconds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Track {
@@ -80,7 +90,7 @@ impl Track {
             (_, Class::CpuBound) => 0,
             (_, Class::IoBound) => 1,
             (_, Class::Communication) => 2,
-            (_, Class::Mixed | Class::Unknown) => 3,
+            (_, Class::Mixed | Class::Unknown) => UNKNOWN,
             (_, Class::Idle) => IDLE,
         };
         self.spread(from_s, to_s, column, share);
@@ -97,24 +107,35 @@ impl Track {
         }
     }
 
-    /// Joins the track of another node, which has the same step. A job is idle only while all of
-    /// it is, so a slice is as busy as its busiest node. `nodes` is how many this track stands for.
-    pub fn join(&mut self, other: &Self, nodes: usize) {
-        let busy = |slice: &[f64; COLUMNS]| slice[..IDLE].iter().sum::<f64>();
-        for (ours, theirs) in self.slices.iter_mut().zip(&other.slices) {
-            let seen = (busy(ours) + ours[IDLE]).max(busy(theirs) + theirs[IDLE]);
-            let busiest = busy(ours).max(busy(theirs));
-            let scale = ratio(busiest, busy(ours) * nodes as f64 + busy(theirs));
-            for column in 0..IDLE {
-                ours[column] = (ours[column] * nodes as f64 + theirs[column]) * scale;
+    /// Fills this empty track from those of a job's nodes, which have the same step.
+    ///
+    /// A job is idle only while all of it is, and a slice does not tell when in it each node was
+    /// busy. So the job was busy for at least as long as its busiest node, and for at most the sum
+    /// over its nodes. The time between the two is unknown.
+    pub fn join(&mut self, nodes: &[Self]) -> Rest {
+        let (mut whole_s, mut idle_s, mut staggered_s) = (0.0, 0.0, 0.0);
+        for (index, ours) in self.slices.iter_mut().enumerate() {
+            let (mut seen, mut busiest, mut sum) = (0.0, 0.0, 0.0);
+            let theirs = nodes.iter().filter_map(|node| node.slices.get(index));
+            for slice in theirs.clone() {
+                let busy: f64 = slice[..IDLE].iter().sum();
+                seen = f64::max(seen, busy + slice[IDLE]);
+                busiest = f64::max(busiest, busy);
+                sum += busy;
             }
-            ours[IDLE] = seen - busiest;
+            let total = |column: usize| theirs.clone().map(|slice| slice[column]).sum::<f64>();
+            *ours = std::array::from_fn(|column| total(column) * ratio(busiest, sum));
+            let at_most = f64::min(sum, seen);
+            ours[UNKNOWN] += at_most - busiest;
+            ours[IDLE] = seen - at_most;
+            whole_s += seen;
+            idle_s += ours[IDLE];
+            staggered_s += at_most - busiest;
         }
-    }
-
-    pub fn idle_share(&self) -> f64 {
-        let idle = self.slices.iter().map(|slice| slice[IDLE]).sum();
-        ratio(idle, self.slices.iter().flatten().sum())
+        Rest {
+            idle: ratio(idle_s, whole_s),
+            staggered: ratio(staggered_s, whole_s),
+        }
     }
 
     pub fn timeline(&self) -> Timeline {

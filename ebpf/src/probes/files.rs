@@ -71,13 +71,20 @@ impl File {
     }
 
     #[inline(always)]
+    fn is_on_overlay(self) -> bool {
+        const OVERLAYFS: u32 = 0x794c_7630;
+        let inode = self.address.follow(Field::FileInode);
+        let magic: u64 = inode.follow(Field::InodeSuper).get(Field::SuperMagic);
+        magic as u32 == OVERLAYFS
+    }
+
+    #[inline(always)]
     fn medium(self, recent: &mut Recent) -> Medium {
         if recent.operations != self.operations {
             let inode = self.address.follow(Field::FileInode);
             recent.operations = self.operations;
             recent.medium = match inode.get::<u16>(Field::InodeMode) & TYPE {
                 REGULAR => file_system(inode.follow(Field::InodeSuper).get(Field::SuperMagic)),
-
                 _ => Medium::Other,
             };
         }
@@ -185,22 +192,24 @@ macro_rules! count_at_exit {
 count_at_exit!(count_read: vfs_read, vfs_readv);
 count_at_exit!(count_write: vfs_write, vfs_writev);
 
-#[inline(always)]
-fn count_splice(context: &FExitContext) {
-    if let Some((member, bytes)) = moved(context) {
+#[fexit]
+fn do_splice(context: FExitContext) {
+    if let Some((member, bytes)) = moved(&context) {
         let from = File::of_pointer(context.arg(0));
         count_copy(member, from, File::of_pointer(context.arg(2)), bytes);
     }
 }
 
 #[fexit]
-fn do_splice(context: FExitContext) {
-    count_splice(&context);
-}
-
-#[fexit]
 fn vfs_copy_file_range(context: FExitContext) {
-    count_splice(&context);
+    if let Some((member, bytes)) = moved(&context) {
+        let from = File::of_pointer(context.arg(0));
+        let to = File::of_pointer(context.arg(2));
+        // overlayfs has called this same function on the files beneath, and that call has counted.
+        if !(from.is_on_overlay() && to.is_on_overlay()) {
+            count_copy(member, from, to, bytes);
+        }
+    }
 }
 
 #[fexit]

@@ -8,20 +8,11 @@ use foretime_ebpf::{Field, flags};
 use crate::files::File;
 use crate::member::Member;
 
-/// Goes by the device's major number, which the kernel's list of devices fixes.
 #[inline(always)]
 pub fn note_device(member: &mut Member, file: File) {
     const MINOR_BITS: u32 = 20;
-    const NVIDIA: u32 = 195;
-    /// The graphics layer, which AMD's and Intel's GPUs are driven through.
-    const DRM: u32 = 226;
-    const INFINIBAND: u32 = 231;
     let inode = file.address.follow(Field::FileInode);
-    match inode.get::<u32>(Field::InodeDevice) >> MINOR_BITS {
-        NVIDIA | DRM => member.flags |= flags::GPU,
-        INFINIBAND => member.flags |= flags::RDMA,
-        _ => {}
-    }
+    member.flags |= flags::of_device(inode.get::<u32>(Field::InodeDevice) >> MINOR_BITS);
 }
 
 #[fexit]

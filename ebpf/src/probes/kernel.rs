@@ -87,6 +87,13 @@ impl Address {
         self.get(field)
     }
 
+    /// False where the kernel lacks the field.
+    #[inline(always)]
+    pub fn bit(self, field: Field) -> bool {
+        let place = bit_offset(field);
+        place != ABSENT && self.get::<u8>(field) >> (place % 8) & 1 != 0
+    }
+
     /// Copies a text up to its closing zero.
     #[inline(always)]
     pub fn get_text(self, field: Field, text: &mut [u8]) {

@@ -80,8 +80,15 @@ fn state(task: Typed) -> u32 {
     const UNINTERRUPTIBLE: u32 = 0x2;
     /// With this, the wait is an idle one.
     const NO_LOAD: u32 = 0x400;
+    const STOPPED: u32 = 0x4;
+    /// By cgroup v1, which before Linux 6.1 set one of the task's flags instead.
+    const FROZEN: u32 = 0x8000;
+    const PF_FROZEN: u32 = 0x1_0000;
+    let is_frozen = task.address().bit(Field::TaskFrozen) // by cgroup v2
+        || task.get::<u32>(Field::TaskFlags) & PF_FROZEN != 0;
     match task.get::<u32>(Field::TaskState) {
         0 => flags::RUNNING,
+        state if is_frozen || state & (STOPPED | FROZEN) != 0 => flags::STOPPED,
         state if state & (UNINTERRUPTIBLE | NO_LOAD) == UNINTERRUPTIBLE => flags::BLOCKED,
         _ => 0,
     }

@@ -10,8 +10,9 @@ use foretime_rig::shell::{Run, command};
 use foretime_rig::{Slurm, apt, cache};
 
 const TOOLS: &str = "qemu-system-x86 busybox-static";
-/// A disk, the host's files, a device that passes for a GPU, and the names of Unix sockets.
-const MODULES: &str = "virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p vgem unix_diag";
+/// A disk, the host's files, a device that passes for a GPU, Unix sockets' names, and overlayfs.
+const MODULES: &str =
+    "virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p vgem unix_diag overlay";
 
 /// A root that holds QEMU and busybox, with all their libraries.
 pub fn tools() -> Result<PathBuf> {

@@ -135,3 +135,44 @@ fn a_command_that_opened_a_gpu_is_not_called_idle() {
     assert_eq!(profile.class, Class::Unknown);
     assert!(profile.timeline.to_string().chars().all(|c| c == '?'));
 }
+
+fn ended_after(seconds: u32) -> Allocation {
+    Allocation {
+        run: Some(Seconds(seconds)),
+        ..Allocation::default()
+    }
+}
+
+#[test]
+fn a_job_watched_for_clearly_less_than_its_run_is_partial() {
+    let summary = |run| job(&[&steady(computing())], ended_after(run)).summary();
+    assert!(!summary(72).is_partial);
+    assert!(summary(100).is_partial && summary(200).is_partial);
+}
+
+#[test]
+fn a_node_with_a_gap_lowers_coverage_and_one_with_a_short_step_does_not() {
+    let (long, mut short) = (steady(computing()), profile_of(&[(11, computing())]));
+    let whole = job(&[&long, &short], ended_after(64));
+    assert_eq!(whole.coverage, Some(1.0));
+    assert!(!whole.summary().is_partial);
+    short.not_observed.insert(Caveat::Gap);
+    let whole = job(&[&long, &short], ended_after(64));
+    assert_eq!(whole.coverage, Some(0.625));
+    assert!(whole.summary().is_partial);
+}
+
+#[test]
+fn nodes_that_take_turns_within_a_slice_are_not_an_idle_job() {
+    // 256 s make slices of 4 s, in which each node works for another second.
+    let node = |turn: usize| {
+        let mut round = [(1, sleeping()); 4];
+        round[turn].1 = computing();
+        profile_of(&round.repeat(64))
+    };
+    let whole = job(&[&node(0), &node(1), &node(2)], Allocation::default());
+    let shares = whole.shares();
+    assert_eq!((shares.cpu, shares.unknown, shares.idle), (0.25, 0.5, 0.25));
+    assert_eq!(whole.class, Class::Unknown);
+    assert_eq!(whole.timeline.to_string(), "?".repeat(64));
+}

@@ -328,3 +328,33 @@ fn a_profile_reads_well_and_a_name_cannot_drive_the_terminal() {
         include_str!("profile.txt").trim_end()
     );
 }
+
+#[test]
+fn waking_with_sockets_that_are_not_observed_is_neither_idle_nor_computing() {
+    let class = |tcp, counters| {
+        let observed = Observed {
+            tcp,
+            ..Observed::ALL
+        };
+        let mut profiler = Profiler::new(Settings::default(), observed, UnixTime(0));
+        for _ in 0..5 {
+            profiler.suspect_traffic();
+            run(&mut profiler, 1, &[counters]);
+        }
+        profiler.profile().class
+    };
+    assert_eq!(class(false, cpu(1, 5)), Class::Unknown);
+    assert_eq!(class(false, cpu(50, 5)), Class::Unknown);
+    assert_eq!(class(false, computing()), Class::CpuBound);
+    assert_eq!(class(true, cpu(1, 5)), Class::Idle);
+}
+
+#[test]
+fn suspended_time_is_neither_idle_nor_a_gap() {
+    let mut profiler = profiler();
+    run(&mut profiler, 5, &[computing()]);
+    profiler.suspended(60 * SECOND);
+    let summary = profiler.profile().summary();
+    assert_eq!((summary.class, summary.observed_s), (Class::CpuBound, 5.0));
+    assert!(!summary.is_partial);
+}
