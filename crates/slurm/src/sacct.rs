@@ -206,8 +206,8 @@ for id in $(seq 0 36); do
     start=$((1767225600 + id * 864000)); end=$((start + 129600))
     [ $start -lt $to ] && [ $end -ge $from ] || continue
     echo "$id|$start|$start|$end|COMPLETED|"
-    [ $start -ge $from ] && echo "$id.0|$start|$start|$start|COMPLETED|00:01"
-    echo "$id.1|$end|$end|$end|COMPLETED|00:02"
+    [ $start -ge $from ] && echo "$id.0|$start|$start|$start|COMPLETED|00:01.000"
+    echo "$id.1|$end|$end|$end|COMPLETED|00:02.000"
 done
 "#;
 

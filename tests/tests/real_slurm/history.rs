@@ -104,7 +104,7 @@ fn an_interrupted_import_is_finished_by_another_and_a_third_changes_nothing() {
         site.kill(Daemon::Server);
         site.admin("kill -KILL $(cat pids) || true");
         site.start(Daemon::Server);
-        eventually(|| site.attempt("foretime import /dev/null"), Result::is_ok).unwrap();
+        eventually(|| site.attempt("head -n 2 jobs.txt | foretime import -"), Result::is_ok).unwrap();
 
         let kept = site.records().len();
         assert!((1..11_000).contains(&kept), "{kept}");

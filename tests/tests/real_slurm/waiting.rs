@@ -33,11 +33,15 @@ fn changing_a_job_clears_its_soft_limit_even_with_no_server() {
     });
 }
 
-/// With no slurmdbd, Slurm 24.11 refuses some changes of partition for a stale errno.
+/// Slurm checks a change of partition against the job's limit only where it enforces limits.
 #[test]
 fn a_soft_limit_does_not_let_a_job_run_in_a_partition_too_short() {
     let setup = Setup::default().with_accounting().slurm_conf(SHORT);
+    let setup = setup.slurm_conf("AccountingStorageEnforce=limits");
     setup.run(|site| {
+        site.admin("sacctmgr -i add account lab && sacctmgr -i add user u1 Account=lab");
+        let admitted = || site.attempt_as("u1", "sbatch --test-only nap.sh");
+        eventually(admitted, Result::is_ok).unwrap();
         site.teach();
         let ours = held_with_soft_limit(site);
         let plain = site.submit("--hold --comment=foretime:off");
@@ -48,7 +52,8 @@ fn a_soft_limit_does_not_let_a_job_run_in_a_partition_too_short() {
                 &format!("scontrol update JobId={job} Partition=short"),
             )
         };
-        assert!(shorten(&plain).is_err());
+        let refusal = shorten(&plain).unwrap_err();
+        assert!(refusal.contains("time limit"), "{refusal}");
         // Slurm skips that check for any request that names a TimeMin, as the plugin's clearing does.
         shorten(&ours).unwrap();
         site.user(&format!("scontrol release {ours}"));
