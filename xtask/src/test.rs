@@ -132,26 +132,30 @@ impl Runner {
     }
 }
 
-fn lints() -> Result<[Command; 4]> {
+fn lints() -> Result<[Command; 5]> {
     let mut old_plugin = cargo_with("clippy --package foretime-slurm-plugin -- -D warnings");
     old_plugin.env("SLURM_PREFIX", Slurm::Bookworm.install()?);
-    let mut probes = cargo_with(
+    Ok([
+        cargo_with("fmt --all --check"),
+        cargo_with("clippy --locked --workspace --all-targets -- -D warnings"),
+        old_plugin,
+        lint_of_probes("x86_64"),
+        lint_of_probes("aarch64"),
+    ])
+}
+
+fn lint_of_probes(architecture: &str) -> Command {
+    let mut clippy = cargo_with(
         "clippy --package foretime-ebpf --features programs --bins --profile probes \
          --target bpfel-unknown-none -Zbuild-std=core --target-dir",
     );
-    probes
-        .arg(Binaries::of(Profile::Dev).0.with_file_name("ebpf-lint"))
+    let folder = format!("ebpf-lint-{architecture}");
+    clippy
+        .arg(Binaries::of(Profile::Dev).0.with_file_name(folder))
         .args(["--", "-D", "warnings"]);
-    probes
-        .env("RUSTC_BOOTSTRAP", "1")
-        .env("RUSTFLAGS", format!("--cfg=bpf_target_arch=\"{ARCH}\""));
-    let everything = cargo_with("clippy --locked --workspace --all-targets -- -D warnings");
-    Ok([
-        cargo_with("fmt --all --check"),
-        everything,
-        old_plugin,
-        probes,
-    ])
+    let flag = format!("--cfg=bpf_target_arch=\"{architecture}\"");
+    clippy.env("RUSTC_BOOTSTRAP", "1").env("RUSTFLAGS", flag);
+    clippy
 }
 
 fn python() -> [Command; 5] {
