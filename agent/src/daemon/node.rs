@@ -78,15 +78,33 @@ impl Node {
 
     /// Gives each new step daemon's family to its job.
     pub fn claim_steps(&mut self) {
-        // With no probes a step is found only at the next interval, and a short one not at all.
-        let is_late = self.source.alarm().is_none();
+        let steps = self.unclaimed_steps();
+        self.claim_all(steps);
+    }
+
+    /// Leaves out the jobs that have a new batch step, since those begin another run.
+    fn claim_further_steps(&mut self) {
+        let mut steps = self.unclaimed_steps();
+        let batches = steps.iter().filter(|(_, step)| step.is_batch);
+        let beginning: Vec<_> = batches.map(|(_, step)| step.job.clone()).collect();
+        steps.retain(|(_, step)| !beginning.contains(&step.job));
+        self.claim_all(steps);
+    }
+
+    fn unclaimed_steps(&mut self) -> Vec<(u64, Step)> {
         let families = self.ledger.families();
         let unclaimed = families.filter(|(id, _)| !self.claimed.contains_key(id));
         let steps = unclaimed.filter_map(|(id, family)| {
             let told = family.listeners().find_map(Step::of_socket);
             Some((id, told.or_else(|| Step::of_process(family.launcher()?))?))
         });
-        for (family, step) in steps.collect::<Vec<_>>() {
+        steps.collect()
+    }
+
+    fn claim_all(&mut self, steps: Vec<(u64, Step)>) {
+        // With no probes a step is found only at the next interval, and a short one not at all.
+        let is_late = self.source.alarm().is_none();
+        for (family, step) in steps {
             self.claim_step(family, step, is_late);
         }
     }
@@ -160,6 +178,8 @@ impl Node {
         // A task has no record until a pass finds it or it exits, and one that has just exited may
         // have forked first. So a job is over only when a further pass brings no new task.
         self.source.sample(&mut self.ledger)?;
+        // An agent that was short of CPU hears of a job's last step together with its end.
+        self.claim_further_steps();
         let after = self.seemingly_ended().into_iter();
         let ended = after.filter(|job| before.contains(job));
         self.close(&ended.map(|(key, _)| key).collect::<Vec<_>>());

@@ -130,6 +130,23 @@ fn bytes_go_to_their_jobs_under_cgroup_v1() {
 }
 
 #[test]
+fn a_starved_agent_counts_a_last_step_that_it_hears_of_with_the_jobs_end() {
+    setup().run(|site| {
+        let folder = prepare(site);
+        let step = "srun sh -c 'head -c 500 /dev/zero >step'\n";
+        site.write("step.sh", &[ON_CUE, step].concat());
+        let job = submit(site, "u1", &folder, "--nodelist=n1 step.sh 100 20");
+        cue(&folder, 100);
+        await_written(&job, 100);
+        site.freeze(Daemon::Agent(1));
+        cue(&folder, 20);
+        job.await_state("COMPLETED");
+        site.thaw(Daemon::Agent(1));
+        await_written(&job, 620);
+    });
+}
+
+#[test]
 fn a_killed_agent_picks_up_its_job_and_marks_the_gap() {
     setup().run(|site| {
         let folder = prepare(site);
