@@ -18,7 +18,7 @@ fn changing_a_job_clears_its_soft_limit_even_with_no_server() {
     let other = "PartitionName=other Nodes=ALL DefaultTime=5";
     Setup::default().with_accounting().slurm_conf(other).run(|site| {
         site.teach();
-        site.admin("sacctmgr -i add account lab && sacctmgr -i add user u1 Account=lab");
+        site.admin("sacctmgr -i add account lab && sacctmgr -i add user u1,u3 Account=lab");
         let changes = ["TimeLimit=20", "Partition=other", "QOS=normal", "Account=lab", "Deadline=now+2hours", "Reservation=r"];
         let jobs = changes.map(|_| held_with_soft_limit(site).id);
         let renamed = held_with_soft_limit(site).id;
@@ -33,34 +33,43 @@ fn changing_a_job_clears_its_soft_limit_even_with_no_server() {
     });
 }
 
-/// Slurm checks a change of partition against the job's limit only where it enforces limits.
-#[test]
-fn a_soft_limit_does_not_let_a_job_run_in_a_partition_too_short() {
+/// Has u1 move a job with a soft limit, and its plain twin, to a partition too short for them.
+fn move_twins_to_short(enforced: &str, check: fn(&Site, &Job, Result<String, String>)) {
     let setup = Setup::default().with_accounting().slurm_conf(SHORT);
-    let setup = setup.slurm_conf("AccountingStorageEnforce=limits");
+    let setup = setup.slurm_conf(&format!("AccountingStorageEnforce={enforced}"));
     setup.run(|site| {
-        site.admin("sacctmgr -i add account lab && sacctmgr -i add user u1 Account=lab");
-        let admitted = || site.attempt_as("u1", "sbatch --test-only nap.sh");
+        site.admin("sacctmgr -i add account lab && sacctmgr -i add user u1,u3 Account=lab");
+        let admitted = || site.attempt_as("u3", "sbatch --test-only nap.sh");
         eventually(admitted, Result::is_ok).unwrap();
         site.teach();
         let ours = held_with_soft_limit(site);
         let plain = site.submit("--hold --comment=foretime:off");
         site.await_watcher();
-        let shorten = |job: &Job| {
-            site.attempt_as(
-                "u1",
-                &format!("scontrol update JobId={job} Partition=short"),
-            )
-        };
-        let refusal = shorten(&plain).unwrap_err();
+        for job in [ours, plain] {
+            let line = format!("scontrol update JobId={job} Partition=short");
+            check(site, &job, site.attempt_as("u1", &line));
+        }
+    });
+}
+
+#[test]
+fn a_soft_limit_does_not_get_a_job_into_a_partition_too_short() {
+    move_twins_to_short("limits", |_, _, moved| {
+        let refusal = moved.unwrap_err();
         assert!(refusal.contains("time limit"), "{refusal}");
-        // Slurm skips that check for any request that names a TimeMin, as the plugin's clearing does.
-        shorten(&ours).unwrap();
-        site.user(&format!("scontrol release {ours}"));
-        eventually(|| ours.field("Reason"), |it| it == "PartitionTimeLimit");
+    });
+}
+
+/// Slurm checks a change of partition against the job's limit only where it enforces limits.
+#[test]
+fn a_soft_limit_does_not_let_a_job_run_in_a_partition_too_short() {
+    move_twins_to_short("associations", |site, job, moved| {
+        moved.unwrap();
+        site.user(&format!("scontrol release {job}"));
+        eventually(|| job.field("Reason"), |it| it == "PartitionTimeLimit");
         site.await_watcher();
-        assert_eq!(ours.time_min(), None);
-        assert_eq!(ours.field("JobState"), "PENDING");
+        assert_eq!(job.time_min(), None);
+        assert_eq!(job.field("JobState"), "PENDING");
     });
 }
 
