@@ -59,10 +59,11 @@ fn mpi_ranks_that_wait_are_seen_to_spin() {
     check("hpcc, 2 MPI ranks over TCP", "spinning");
 }
 
-/// Polls for a given share of each 100 ms of its CPU time, and computes for the rest. It watches 64
-/// idle pipes, so that the kernel's part of a poll outweighs perl's, as it does in an MPI library.
+/// Polls for a given share of each 100 ms of its CPU time, and computes for the rest. It watches
+/// eight idle pipes, so that the kernel's part of a poll outweighs perl's, as it does in an MPI
+/// library. With many more, its polls would be rarer than `polls_per_s`.
 const POLLER: &str = r"
-    for (1..64) { pipe $in[$_], $out[$_]; vec($idle, fileno $in[$_], 1) = 1 }
+    for (1..8) { pipe $in[$_], $out[$_]; vec($idle, fileno $in[$_], 1) = 1 }
     sub cpu { my ($user, $system) = times; $user + $system }
     for my $round (1..15) {
         while (cpu() < ($round - $ARGV[0]) / 10) { $x = sqrt($x + $_) for 1..5000 }
