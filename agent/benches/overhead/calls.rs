@@ -10,12 +10,12 @@ use anyhow::{Context, Result};
 use aya::programs::BtfTracePoint;
 use aya::{Btf, Ebpf};
 
-use crate::{AGENT, FOLDER, bpftrace, median, read, this_program};
+use crate::{AGENT, FOLDER, bpftrace, read, this_program};
 
 static EMPTY: &[u8] = aya::include_bytes_aligned!(concat!(env!("OUT_DIR"), "/empty"));
 
-const ROUNDS: usize = 9;
-const BATCHES: usize = 150;
+const ROUNDS: usize = 61;
+const BATCHES: usize = 50;
 const CALLS_IN_BATCH: u32 = 200;
 
 /// Nanoseconds for a 4 KiB read from the page cache, a TCP round trip of four calls, and getppid.
@@ -24,8 +24,7 @@ pub type Times = [f64; 3];
 /// Has this program, whose path it takes, time its calls under some probes.
 type Setup = fn(&str) -> Result<String>;
 
-/// Prints this process's [`Times`]. Whatever else the machine does can only slow a batch, so the
-/// figure is that of a fast one: the tenth percentile.
+/// Prints this process's [`Times`].
 pub fn time() -> Result<()> {
     let file = tempfile::tempfile_in(FOLDER)?;
     let mut block = [0; 4096];
@@ -55,11 +54,9 @@ pub fn time() -> Result<()> {
         let batches = (0..BATCHES).map(|_| {
             let start = Instant::now();
             (0..CALLS_IN_BATCH).try_for_each(|_| call())?;
-            Ok(start.elapsed())
+            Ok(start.elapsed().as_nanos() as f64 / f64::from(CALLS_IN_BATCH))
         });
-        let mut batches = batches.collect::<Result<Vec<_>>>()?;
-        batches.sort();
-        times.push(batches[BATCHES / 10].as_nanos() as f64 / f64::from(CALLS_IN_BATCH));
+        times.push(fast(batches.collect::<Result<_>>()?));
     }
     println!("{times:?}");
     Ok(())
@@ -80,26 +77,25 @@ pub fn compare() -> Result<Times> {
     let findings = read(&[AGENT, "check", "--folder", FOLDER])?;
     println!("{}", findings.lines().next().unwrap_or_default());
     let me = this_program()?;
-    let (mut plain, mut added) = (Vec::new(), [const { Vec::new() }; 4]);
+    let mut runs = [const { (Vec::new(), Vec::new()) }; 4];
     for _ in 0..ROUNDS {
-        for ((_, run), added) in setups.iter().zip(&mut added) {
-            let (without, with) = (parse(&alone(&me)?)?, parse(&run(&me)?)?);
-            added.push([0, 1, 2].map(|i| with[i] - without[i]));
-            plain.push(without);
+        for ((_, run), (without, with)) in setups.iter().zip(&mut runs) {
+            without.push(parse(&alone(&me)?)?);
+            with.push(parse(&run(&me)?)?);
         }
     }
-    let medians =
-        |runs: Vec<Times>| [0, 1, 2].map(|i| median(runs.iter().map(|it| it[i]).collect()));
-    let added = added.map(medians);
+    let plain: Vec<_> = runs.iter().flat_map(|it| it.0.clone()).collect();
+    let plain = fast_times(&plain);
+    let added = runs.map(|(_, with)| [0, 1, 2].map(|i| fast_times(&with)[i] - plain[i]));
     let row = |name, [read, tcp, other]: Times| {
         println!("{name:<36}{read:>11.0}{tcp:>16.0}{other:>12.0}")
     };
-    println!("\nNanoseconds added; medians of {ROUNDS} paired runs");
+    println!("\nNanoseconds added; from {ROUNDS} paired runs");
     println!(
         "{:<36}{:>11}{:>16}{:>12}",
         "", "4 KiB read", "TCP round trip", "Other call"
     );
-    row("The call itself", medians(plain));
+    row("The call itself", plain);
     setups
         .iter()
         .zip(added)
@@ -114,6 +110,16 @@ pub fn compare() -> Result<Times> {
         outside[0] / empty[0],
     );
     Ok(inside)
+}
+
+fn fast_times(runs: &[Times]) -> Times {
+    [0, 1, 2].map(|i| fast(runs.iter().map(|it| it[i]).collect()))
+}
+
+/// The tenth percentile. Whatever else the machine does can only slow a batch or a run.
+fn fast(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 10]
 }
 
 fn parse(output: &str) -> Result<Times> {

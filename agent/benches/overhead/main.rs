@@ -54,8 +54,3 @@ fn bpftrace(script: &str, command: &str) -> Result<String> {
     let line = r#"mount -t tracefs tracefs /sys/kernel/tracing; exec bpftrace -q -e "$0" -c "$1""#;
     read(&["unshare", "--mount", "sh", "-c", line, script, command])
 }
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}

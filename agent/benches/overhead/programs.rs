@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::calls::Times;
-use crate::{AGENT, FOLDER, bpftrace, median, read};
+use crate::{AGENT, FOLDER, bpftrace, read};
 
 const PAIRS: usize = 5;
 
@@ -91,4 +91,9 @@ fn write_script(folder: &Path, prepare: &str, line: &str) -> Result<String> {
 
 fn seconds(output: &str) -> Result<f64> {
     Ok(output.trim().parse::<f64>()? / 1e9)
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }

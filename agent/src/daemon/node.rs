@@ -1,6 +1,6 @@
 //! The jobs on this node: which families are whose, and when each is sampled and reported.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Sender;
 use std::time::Instant;
@@ -265,8 +265,12 @@ impl Node {
 
     /// Keeps the ledger from filling with the tasks of other nodes, prologs and jobs that are over.
     fn discard_strangers(&mut self) {
-        for (_, family) in self.ledger.families() {
-            family.collect(|_, _| {});
+        let metered = self.jobs.values().flat_map(|job| &job.meter.families);
+        let metered: HashSet<_> = metered.collect();
+        for (id, family) in self.ledger.families() {
+            if !metered.contains(&id) {
+                family.collect(|_, _| {});
+            }
         }
         let ledger = &mut self.ledger;
         self.claimed.retain(|&id, _| ledger.family(id).is_some());

@@ -1,9 +1,9 @@
 //! Loads the probes of `ebpf/` and reads what they count.
 
-use std::fs;
-use std::io::Read;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -32,6 +32,8 @@ pub struct Probes {
     adoptions: HashMap<MapData, u32, Adoption>,
     lost: PerCpuArray<MapData, u64>,
     lost_before: u64,
+    /// Each loaded program's `fdinfo`, kept open since it is read in every interval.
+    statistics: Vec<File>,
     logger: EbpfLogger<&'static dyn log::Log>,
     output: Vec<u8>,
 }
@@ -73,6 +75,7 @@ impl Probes {
             adoptions: take_map(&mut ebpf, "ADOPTIONS")?.try_into()?,
             lost: take_map(&mut ebpf, "LOST")?.try_into()?,
             lost_before: 0,
+            statistics: open_statistics(&ebpf)?,
             logger: EbpfLogger::init(&mut ebpf)?,
             output: Vec::new(),
             ebpf,
@@ -92,10 +95,10 @@ impl Probes {
 
     /// The sum over all programs of one of the kernel's statistics.
     fn statistic(&self, label: &str) -> u64 {
-        let values = self.ebpf.programs().filter_map(|(_, program)| {
-            let descriptor = program.fd().ok()?.as_fd().as_raw_fd();
-            let facts = fs::read_to_string(format!("/proc/self/fdinfo/{descriptor}")).ok()?;
-            let (_, rest) = facts.split_once(label)?;
+        let mut text = [0; 1024];
+        let values = self.statistics.iter().filter_map(|file| {
+            let length = file.read_at(&mut text, 0).ok()?;
+            let (_, rest) = str::from_utf8(&text[..length]).ok()?.split_once(label)?;
             rest.split_whitespace().next()?.parse::<u64>().ok()
         });
         values.sum()
@@ -186,6 +189,13 @@ fn release_free_memory() {
     unsafe {
         libc::malloc_trim(0);
     }
+}
+
+fn open_statistics(ebpf: &Ebpf) -> io::Result<Vec<File>> {
+    let loaded = ebpf.programs().filter_map(|(_, program)| program.fd().ok());
+    loaded
+        .map(|fd| File::open(format!("/proc/self/fdinfo/{}", fd.as_fd().as_raw_fd())))
+        .collect()
 }
 
 fn take_map(ebpf: &mut Ebpf, name: &str) -> Result<Map> {

@@ -47,11 +47,12 @@ pub struct Profiler {
     caveats: BTreeSet<Caveat>,
 }
 
-/// A thread that was observed in the open sample, or was runnable or blocked at the end of the last.
+/// A thread that was observed in the open sample or in the last.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Thread {
     process: u32,
     name: Name,
+    is_observed: bool,
     counters: Counters,
     times_blocked: u32,
     state: TaskState,
@@ -108,6 +109,7 @@ impl Profiler {
         let has_room = self.threads.len() < MAX_THREADS || self.threads.contains_key(&id);
         let thread = self.threads.entry(if has_room { id } else { 0 });
         let thread = thread.or_default();
+        thread.is_observed = true;
         thread.process = observation.process;
         if thread.name != observation.name {
             thread.name = observation.name.into();
@@ -176,6 +178,8 @@ impl Profiler {
         }
         let mut weights = Tally::default();
         let mut threads = std::mem::take(&mut self.threads);
+        // Most threads are observed in every sample, so each is kept until it sleeps through one.
+        threads.retain(|_, thread| thread.is_observed || thread.before != TaskState::Sleeping);
         for (&id, thread) in &mut threads {
             self.classify(id, thread, &mut weights);
         }
@@ -184,8 +188,8 @@ impl Profiler {
                 self.processes.end(id, &thread.name);
             }
             thread.before = std::mem::take(&mut thread.state);
-            (thread.counters, thread.times_blocked) = Default::default();
-            matches!(thread.before, TaskState::Running | TaskState::Blocked)
+            (thread.is_observed, thread.counters, thread.times_blocked) = Default::default();
+            thread.before != TaskState::Ended
         });
         self.threads = threads;
         self.divide_time(weights);
