@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use foretime_protocol::socket::{Event, MAX_LINE, Request, VERSION};
+use nix::errno::Errno;
 use nix::unistd::{Uid, User};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
@@ -33,6 +34,9 @@ pub fn run(
             .peer_cred()
             .is_ok_and(|peer| allowed.contains(&peer.uid().into()))
     };
+    if let Err(error) = ask_for_short_slices() {
+        debug!("the submit thread keeps its usual time slice: {error}");
+    }
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
@@ -61,6 +65,21 @@ pub fn run(
             });
         }
     })
+}
+
+/// From Linux 6.12 on, this lets the thread take a busy core as it wakes, instead of waiting
+/// milliseconds for the end of another's turn. It needs no privilege, and gains no more CPU time.
+#[allow(unsafe_code)]
+fn ask_for_short_slices() -> nix::Result<()> {
+    use nix::libc::{SYS_sched_getattr, SYS_sched_setattr, sched_attr, syscall};
+    const SHORTEST_SLICE_NS: u64 = 100_000;
+    // SAFETY: all zeros is a valid `sched_attr`, and the kernel stays within the size that it has.
+    unsafe {
+        let (mut policy, size) = (std::mem::zeroed::<sched_attr>(), size_of::<sched_attr>());
+        Errno::result(syscall(SYS_sched_getattr, 0, &raw mut policy, size, 0))?;
+        policy.sched_runtime = SHORTEST_SLICE_NS;
+        Errno::result(syscall(SYS_sched_setattr, 0, &raw const policy, 0)).map(drop)
+    }
 }
 
 /// Whatever is wrong with a request, the answer is a closed connection, which changes no job.
